@@ -1,4 +1,4 @@
-// What the rules share. Twin of src/technique/plan.rs.
+// What the rules share. Twin of src/technique/plan.rs and rule.rs.
 
 struct Report {
     tasks: u32,
@@ -18,11 +18,6 @@ fn report_seconds(report: Report, clock: u32) -> Real {
 
 fn near(x: Real) -> u32 {
     return whole(add(x, POINT_55));
-}
-
-// For x under 2^32 − 1.
-fn ceiling(x: Real) -> u32 {
-    return whole(x) + u32(less(floored(x), x));
 }
 
 fn div_ceil(a: u32, b: u32) -> u32 {

@@ -1,4 +1,4 @@
-// Each worker's pending request, in a loser tree. Twin of src/engine/cpu/requests.rs.
+// Each worker's pending request, in a loser tree. Twin of src/engine/cpu/tree.rs.
 //
 // A match is stored under the lowest worker of its right half, which needs P cells and no padding.
 // First requests are served in the workers' order, so a match is first played when the lowest worker

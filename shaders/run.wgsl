@@ -48,7 +48,8 @@ struct Run {
     overhead_s: Real,
     delay_s: Real,
     first_arrival_s: Real,
-    rates_at: u32,
+    // The weighted family's rates, or the listed family's sizes.
+    rule_table_at: u32,
     // The event loop's state.
     left: u32,
     chunks: u32,
@@ -62,6 +63,7 @@ struct Run {
     size: u32,
     in_round: u32,
     reporters: u32,
+    repeats_read: u32,
     total_rate: Real,
     total_spread: Real,
     scale: Real,
@@ -99,7 +101,7 @@ fn load_run(at: u32, stride: u32) {
         at, stride, counts.x, counts.y & ~VARIES, counts.y >= VARIES, counts.z, counts.w,
         plan.x, plan.y, plan.z, plan.w, reals.xy, reals.zw, times.xy, times.zw, start.xy, start.z,
         progress.x, progress.y, progress.z, progress.w, clock.xy, clock.zw, sums.xy, sums.zw,
-        rule.x, rule.y, rule.z, totals.xy, totals.zw, rest.xy, rest.zw,
+        rule.x, rule.y, rule.z, rule.w, totals.xy, totals.zw, rest.xy, rest.zw,
     );
 }
 
@@ -107,7 +109,7 @@ fn store_run() {
     store(5u, vec4(run.left, run.chunks, run.workers_seen, run.worker));
     store(6u, vec4(run.arrival_s, run.master_s));
     store(7u, vec4(run.end_s, run.done_flop));
-    store(8u, vec4(run.size, run.in_round, run.reporters, 0u));
+    store(8u, vec4(run.size, run.in_round, run.reporters, run.repeats_read));
     store(9u, vec4(run.total_rate, run.total_spread));
     store(10u, vec4(run.scale, run.engaged_s));
 }

@@ -3,7 +3,7 @@
 fn rule_size() -> u32 {
     var size = batch_size();
     if !is_zero(run.x) {
-        size = near(mul(mul(table(run.rates_at + run.worker), run.x), real(size)));
+        size = near(mul(mul(table(run.rule_table_at + run.worker), run.x), real(size)));
     }
     return batch_take(size);
 }

@@ -37,12 +37,14 @@ mod agent;
 mod engine;
 mod error;
 mod scenario;
+mod simd;
 mod technique;
 
 pub use agent::Agent;
 pub use engine::{Backend, Engine, Outcome, Run, Usage};
 pub use error::{Error, Result};
 pub use scenario::{Availability, Platform, Scenario, Workload};
+pub use simd::InstructionSet;
 pub use technique::Technique;
 pub use technique::own::Request;
 

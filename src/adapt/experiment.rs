@@ -12,7 +12,7 @@ use super::ledger::Ledger;
 pub(crate) use super::world::Step;
 use super::world::World;
 use crate::agent::Agent;
-use crate::engine::{Engine, Unit};
+use crate::engine::Engine;
 use crate::error::{Result, refuse};
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
@@ -172,11 +172,9 @@ impl Experiment {
             let mut worlds = worlds?;
             for step in 0..self.steps {
                 for index in 0..loops {
-                    let runs = self.width() * worlds.len() as u64;
-                    let units = worlds.iter_mut().map(|world| {
-                        Ok(Unit::new(0, move || world.plan(step, index).map(|runs| (world, runs))))
-                    });
-                    engine.stream(runs, units, |world, outcomes| {
+                    let builds = (worlds.iter_mut())
+                        .map(|world| move || world.plan(step, index).map(|runs| (world, runs)));
+                    engine.stream_alike(self.width(), 0, builds, |world, outcomes| {
                         world.advance(index, outcomes);
                         Ok(())
                     })?;

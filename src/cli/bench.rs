@@ -19,6 +19,7 @@ use crate::formats::stored;
 use crate::report::bench::plot;
 use crate::report::words::{count, percent, scaled};
 use crate::scenario::random::Seed;
+use crate::simd::InstructionSet;
 
 /// Check that the GPU gives the CPU's bits, and measure this machine; takes about a minute
 #[derive(Args)]
@@ -63,6 +64,7 @@ struct Adapter {
 struct Figures {
     cpu: String,
     threads: usize,
+    instruction_set: String,
     adapters: Vec<Adapter>,
     parity_runs: usize,
     throughput: Vec<Point>,
@@ -113,6 +115,7 @@ impl Bench {
                 .map_or("unknown", |cpu| cpu.brand().trim())
                 .to_owned(),
             threads: rig.threads,
+            instruction_set: InstructionSet::chosen()?.to_string(),
             adapters: rig.gpus.iter().map(adapter).collect(),
             parity_runs: if rig.gpus.is_empty() { 0 } else { rig.check_parity()? },
             ..Figures::default()
@@ -142,7 +145,7 @@ impl Bench {
 
 impl Figures {
     fn cpu_name(&self) -> String {
-        format!("{}, {} thread(s)", self.cpu, self.threads)
+        format!("{}, {} thread(s), {}", self.cpu, self.threads, self.instruction_set)
     }
 
     fn gpu_names(&self) -> String {

@@ -7,16 +7,23 @@ use super::options::Common;
 use super::print;
 use crate::engine::gpu;
 use crate::error::Result;
+use crate::simd::{InstructionSet, SETTING};
 
-/// List the GPU adapters, with the numbers that --device takes
+/// List the GPU adapters, with the numbers that --device takes, and the CPU's vector instructions
 #[derive(Args)]
-#[command(after_help = "Example:\n  loopcast devices --json")]
+#[command(
+    after_help = "Examples:\n  loopcast devices --json\n  LOOPCAST_SIMD=scalar loopcast devices"
+)]
 pub(super) struct Devices {}
 
 impl Devices {
     pub fn run(self, common: &Common) -> Result<()> {
         let (devices, threads) = (gpu::list(), rayon::current_num_threads());
-        print::result(common, json!({"devices": devices, "cpu_threads": threads}), || {
+        let (set, sets) = (InstructionSet::chosen()?, InstructionSet::available());
+        let json = json!({
+            "devices": devices, "cpu_threads": threads, "instruction_set": set, "instruction_sets": sets,
+        });
+        print::result(common, json, || {
             let rows = devices.iter().map(|it| {
                 let kind = if it.software { "software" } else { "hardware" };
                 vec![
@@ -31,7 +38,11 @@ impl Devices {
                 true => "No GPU adapter or driver was found.\n".to_owned(),
                 false => print::table(&["device", "<name", "<kind", "<API", "<driver"], rows),
             };
-            format!("{adapters}The CPU engine has {threads} thread(s).")
+            format!(
+                "{adapters}The CPU engine has {threads} thread(s), and uses the instruction set {set}.\n\
+                 The environment variable {SETTING} picks one of {}.",
+                InstructionSet::available_names()
+            )
         })
     }
 }

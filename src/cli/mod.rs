@@ -25,6 +25,7 @@ use clap::{Parser, Subcommand};
 
 use self::options::Common;
 use crate::error::{Error, Result};
+use crate::simd::InstructionSet;
 
 /// How should this parallel loop be scheduled, and how much disturbance will that choice survive?
 #[derive(Parser)]
@@ -68,6 +69,7 @@ enum Command {
 impl Cli {
     fn run(self) -> Result<()> {
         let common = &self.common;
+        InstructionSet::chosen()?;
         rayon::ThreadPoolBuilder::new()
             .num_threads(common.threads())
             .build_global()

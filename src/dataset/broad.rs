@@ -11,6 +11,7 @@ use crate::scenario::random::{Generator, Seed, log_uniform, unit};
 use crate::scenario::recipe::Network;
 use crate::scenario::shape::Shape;
 use crate::scenario::{Platform, Scenario, Workload};
+use crate::simd::{InstructionSet, vectorized};
 
 pub(super) const GROUP: u64 = 16;
 const MEAN_FLOP: f64 = 1e6;
@@ -90,11 +91,13 @@ impl Loop {
         let mut costs = vec![0.0; self.tasks as usize];
         let noise = Distribution { law: self.noise, min: f64::MIN, max: f64::MAX };
         noise.fill(&mut seed.of("noise").nth(replication).generator(), &mut costs);
-        // Noise that is cut to 0 stays a hair above, so that even a lone such task has a mean.
-        costs.iter_mut().for_each(|cost| *cost = cost.max(1e-200));
-        self.shape.apply(seed.of("level"), &mut costs);
-        let scale = MEAN_FLOP * f64::from(self.tasks) / costs.iter().sum::<f64>();
-        costs.iter_mut().for_each(|cost| *cost = whole(*cost * scale).max(1.0));
+        vectorized!(InstructionSet::in_use(), _ => {
+            // Noise that is cut to 0 stays a hair above, so that even a lone such task has a mean.
+            costs.iter_mut().for_each(|cost| *cost = cost.max(1e-200));
+            self.shape.apply(seed.of("level"), &mut costs);
+            let scale = MEAN_FLOP * f64::from(self.tasks) / costs.iter().sum::<f64>();
+            costs.iter_mut().for_each(|cost| *cost = whole(*cost * scale).max(1.0));
+        });
         Workload::from_flop(costs)
     }
 }

@@ -74,10 +74,9 @@ pub(crate) fn rerun(
     let (records, scenarios): (Vec<_>, Vec<_>) =
         Drawn::into_records(vec![sweep.draw(scenario)?]).unzip();
     let runs: Vec<Run> = sweep.techniques.iter().map(|&it| Run::new(&scenarios[0], it)).collect();
-    let outcomes = engine.run(&runs)?;
-    let again = Rows::new(&sweep)
-        .batch(&records, &outcomes)
-        .map_err(|cause| Error::failure(cause.to_string()))?;
+    let mut rows = Rows::new(&sweep);
+    (rows.records, rows.outcomes) = (records, engine.run(&runs)?);
+    let again = rows.columns();
 
     let (mut differences, mut compared) = (Vec::new(), 0);
     read::batches(&folder.path.join(part.file()), None, |stored| {
@@ -87,15 +86,19 @@ pub(crate) fn rerun(
             ids.partition_point(|&id| id <= scenario as i64),
         );
         for (field, values) in stored.schema().fields().iter().zip(stored.columns()) {
-            let ours = again.column_by_name(field.name()).map(|it| it.slice(compared, to - from));
-            if ours != Some(values.slice(from, to - from)) && !differences.contains(field.name()) {
+            let ours = again.iter().find(|it| it.0 == field.name()).map(|it| &it.1);
+            let agrees = |row: usize| {
+                let ours = ours.map(|it| it.slice((compared + row - from) % it.len(), 1));
+                ours == Some(values.slice(row, 1))
+            };
+            if !(ours.is_some() && (from..to).all(agrees)) && !differences.contains(field.name()) {
                 differences.push(field.name().clone());
             }
         }
         compared += to - from;
         Ok(())
     })?;
-    let outcomes = sweep.techniques.iter().copied().zip(outcomes).collect();
+    let outcomes = sweep.techniques.iter().copied().zip(rows.outcomes).collect();
     Ok(Rerun { t_ideal: scenarios[0].t_ideal(), outcomes, differences })
 }
 

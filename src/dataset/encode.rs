@@ -3,14 +3,16 @@
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
+use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::compute_leaves;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::{Ids, Span, Sweep, manifest};
+use super::{Ids, Span, Sweep, manifest, repeated};
 use crate::engine::Outcome;
 use crate::error::{Error, Result};
 use crate::formats::description::Description;
@@ -20,7 +22,6 @@ use crate::technique::Technique;
 
 /// The key under which each part carries the format's version.
 pub(super) const FORMAT_KEY: &str = "loopcast.format";
-const BATCH_SCENARIOS: usize = 128;
 
 /// Declares the columns that repeat a sweep's keys as text, which is empty where a key is left out.
 macro_rules! parameters {
@@ -117,74 +118,88 @@ impl Rows {
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_key_value_metadata(Some(vec![version]))
+            .set_offset_index_disabled(true)
             .set_statistics_enabled(EnabledStatistics::None)
             .set_column_statistics_enabled("scenario".into(), EnabledStatistics::Chunk);
         // Hardly any two runs take the same time, so a dictionary of those would not pay.
         for column in ["tau", "t_par", "load_imbalance", "master_utilisation"] {
             properties = properties.set_column_dictionary_enabled(column.into(), false);
         }
-        let schema = self.batch(&[], &[])?.schema();
-        let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties.build()))?;
-        let outcomes = self.outcomes.chunks(BATCH_SCENARIOS * self.techniques.len());
-        for (records, outcomes) in self.records.chunks(BATCH_SCENARIOS).zip(outcomes) {
-            writer.write(&self.batch(records, outcomes)?)?;
+        let columns = self.columns();
+        let field = |(name, values): &(&str, ArrayRef)| {
+            Field::new(*name, values.data_type().clone(), false)
+        };
+        let schema = Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()));
+        let (mut file, writers) =
+            ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?
+                .into_serialized_writer()?;
+        let descriptions = file.schema_descr().columns().to_vec();
+        let mut group = file.next_row_group()?;
+        for (at, mut writer) in writers.create_column_writers(0)?.into_iter().enumerate() {
+            let values = &columns[at].1;
+            if values.len() == self.outcomes.len() {
+                compute_leaves(schema.field(at), values)?
+                    .iter()
+                    .try_for_each(|it| writer.write(it))?;
+                writer.close()?.append_to_row_group(&mut group)?;
+            } else {
+                let (bytes, result) =
+                    repeated::encode(descriptions[at].clone(), values, self.techniques.len())?;
+                group.append_column(&bytes, result)?;
+            }
         }
-        writer.into_inner()
+        group.close()?;
+        file.into_inner()
     }
 
-    pub fn batch(
-        &self,
-        records: &[Record],
-        outcomes: &[Outcome],
-    ) -> Result<RecordBatch, ParquetError> {
+    /// The columns by name. Each has a value for every row, or one for every scenario.
+    pub fn columns(&self) -> Vec<(&str, ArrayRef)> {
         let names: Vec<String> = self.techniques.iter().map(ToString::to_string).collect();
-        let rows = || records.iter().flat_map(|record| repeat_n(record, names.len()));
+        let (records, outcomes) = (|| self.records.iter(), || self.outcomes.iter());
+        let rows = || records().flat_map(|record| repeat_n(record, names.len()));
         let least = |(record, technique): (&Record, &Technique)| {
             technique.least_tasks(record.stats.tasks, record.stats.workers).unwrap_or(1).into()
         };
         let mut columns = vec![
+            // By row, so that Parquet's writer adds its statistics.
             ("scenario", integers(rows().map(|it| it.ids.scenario))),
-            ("group_id", integers(rows().map(|it| it.ids.group))),
-            ("technique", texts(records.iter().flat_map(|_| names.iter().map(String::as_str)))),
-            ("tasks", integers(rows().map(|it| it.stats.tasks.into()))),
-            ("workers", integers(rows().map(|it| it.stats.workers.into()))),
-            ("tau", reals(rows().zip(outcomes).map(|(it, run)| run.t_par / it.stats.t_ideal))),
-            ("t_par", reals(outcomes.iter().map(|run| run.t_par))),
-            ("chunks", integers(outcomes.iter().map(|run| run.chunks.into()))),
+            ("group_id", integers(records().map(|it| it.ids.group))),
+            ("technique", texts(records().flat_map(|_| names.iter().map(String::as_str)))),
+            ("tasks", integers(records().map(|it| it.stats.tasks.into()))),
+            ("workers", integers(records().map(|it| it.stats.workers.into()))),
+            ("tau", reals(rows().zip(outcomes()).map(|(it, run)| run.t_par / it.stats.t_ideal))),
+            ("t_par", reals(outcomes().map(|run| run.t_par))),
+            ("chunks", integers(outcomes().map(|run| run.chunks.into()))),
             ("least_chunk", integers(rows().zip(self.techniques.iter().cycle()).map(least))),
-            ("load_imbalance", reals(outcomes.iter().map(|run| run.load_imbalance))),
-            ("master_utilisation", reals(outcomes.iter().map(|run| run.master_utilisation))),
+            ("load_imbalance", reals(outcomes().map(|run| run.load_imbalance))),
+            ("master_utilisation", reals(outcomes().map(|run| run.master_utilisation))),
         ];
-        let repeated = |value: &dyn Fn(&Record) -> f64| {
-            let mut values = Vec::with_capacity(outcomes.len());
-            records.iter().for_each(|it| values.extend(repeat_n(value(it), names.len())));
-            reals(values.into_iter())
-        };
+        let mut stats: Vec<Stats> = records().map(|it| it.stats).collect();
         for &(name, field) in Stats::COLUMNS {
-            columns.push((name, repeated(&|it| *field(&mut { it.stats }))));
+            columns.push((name, reals(stats.iter_mut().map(|it| *field(it)))));
         }
         columns.extend([
-            ("latency_s", repeated(&|it| it.parameters.network.latency_s)),
-            ("bandwidth", repeated(&|it| it.parameters.network.bandwidth)),
-            ("message_bytes", integers(rows().map(|it| it.parameters.network.message_bytes))),
+            ("latency_s", reals(records().map(|it| it.parameters.network.latency_s))),
+            ("bandwidth", reals(records().map(|it| it.parameters.network.bandwidth))),
+            ("message_bytes", integers(records().map(|it| it.parameters.network.message_bytes))),
         ]);
         for &(name, field) in Parameters::TEXTS {
-            columns.push((name, texts(rows().map(|it| field(&it.parameters)))));
+            columns.push((name, texts(records().map(|it| field(&it.parameters)))));
         }
         for (at, (name, numeric)) in self.cells.iter().enumerate() {
+            let cells = records().map(|it| it.parameters.cells[at].as_str());
             let values = match numeric {
-                true => repeated(&|it| it.parameters.cells[at].parse().unwrap_or_default()),
-                false => texts(rows().map(|it| it.parameters.cells[at].as_str())),
+                true => reals(cells.map(|cell| cell.parse().unwrap_or_default())),
+                false => texts(cells),
             };
             columns.push((name, values));
         }
         columns.extend([
-            ("setting_id", integers(rows().map(|it| it.ids.setting))),
-            ("replication", integers(rows().map(|it| it.ids.replication))),
-            ("sweep_id", texts(rows().map(|_| self.sweep_id.as_str()))),
+            ("setting_id", integers(records().map(|it| it.ids.setting))),
+            ("replication", integers(records().map(|it| it.ids.replication))),
+            ("sweep_id", texts(records().map(|_| self.sweep_id.as_str()))),
         ]);
-        let columns = columns.into_iter().map(|(name, values)| (name, values, false));
-        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+        columns
     }
 }
 

@@ -13,6 +13,7 @@ mod halton;
 pub(crate) mod manifest;
 mod probes;
 mod read;
+mod repeated;
 mod run;
 mod shard;
 mod sweep;

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::{Lists, Outcome, Run, Totals, cpu};
+use super::{Lists, Outcome, Planned, Planner, Run, Totals, cpu};
 use crate::error::Error;
+use crate::simd::InstructionSet;
 use crate::technique::Plan;
 
 /// What the other threads tell the one that drives the stream.
@@ -21,7 +22,7 @@ pub(super) enum Event {
 pub(super) struct Flight {
     unit: usize,
     events: Sender<Event>,
-    runs: Vec<(Run, Plan)>,
+    runs: Vec<Planned>,
     /// For each run that was asked for, its place in `runs`.
     seats: Vec<usize>,
     outcomes: Vec<OnceLock<(Outcome, bool)>>,
@@ -32,21 +33,21 @@ impl Flight {
         Self { unit, events, runs: Vec::new(), seats: Vec::new(), outcomes: Vec::new() }
     }
 
-    /// Techniques that come to the same plan on one scenario, as FSC and SS often do, run once.
+    /// Techniques that come to the same sizes on one scenario, as FSC and SS often do, run once.
     pub fn board(mut self, runs: Vec<Run>) -> impl Iterator<Item = Ticket> {
-        let mut scenario_from = 0;
-        for run in runs {
-            let plan = run.plan();
-            if self.runs.last().is_none_or(|last| !last.0.scenario.is(&run.scenario)) {
+        let (mut planner, mut scenario_from) = (Planner::default(), 0);
+        self.runs.reserve(runs.len());
+        for planned in runs.into_iter().map(|run| planner.plan(run)) {
+            if self.runs.last().is_none_or(|last| !last.run.scenario.is(&planned.run.scenario)) {
                 scenario_from = self.runs.len();
             }
             let is_twin = |&seat: &usize| {
-                let (other, other_plan) = &self.runs[seat];
-                *other_plan == plan && other.technique != run.technique && other.is_like(&run)
+                let other = &self.runs[seat];
+                other.ends_as(&planned) && other.run.technique != planned.run.technique
             };
             let twin = (scenario_from..self.runs.len()).take(64).find(is_twin);
             self.seats.push(twin.unwrap_or(self.runs.len()));
-            self.runs.extend(twin.is_none().then_some((run, plan)));
+            self.runs.extend(twin.is_none().then_some(planned));
         }
         self.outcomes.resize_with(self.runs.len(), OnceLock::new);
         let flight = Arc::new(self);
@@ -70,16 +71,20 @@ pub(super) struct Ticket {
 }
 
 impl Ticket {
+    pub fn planned(&self) -> &Planned {
+        &self.flight.runs[self.seat]
+    }
+
     pub fn run(&self) -> &Run {
-        &self.flight.runs[self.seat].0
+        &self.planned().run
     }
 
     pub fn plan(&self) -> &Plan {
-        &self.flight.runs[self.seat].1
+        &self.planned().plan
     }
 
     pub fn finish(self, totals: Totals, lists: Lists, on_gpu: bool) {
-        let outcome = Outcome::new(self.run(), self.plan(), totals, lists);
+        let outcome = Outcome::new(self.planned(), totals, lists);
         self.flight.outcomes[self.seat].get_or_init(|| (outcome, on_gpu));
     }
 
@@ -91,18 +96,13 @@ impl Ticket {
         let lists = self.run().lists();
         self.finish(Totals { end_s, chunks, engaged_s }, lists, false);
     }
+}
 
-    pub fn run_on_cpu(self) {
-        let (run, mut lists) = (self.run(), self.run().lists());
-        let mut list = |chunk: cpu::Chunk| {
-            lists.sizes.extend(run.lists_sizes.then_some(chunk.tasks));
-            if let Some(tally) = lists.tallies.get_mut(chunk.worker) {
-                tally.add(chunk.tasks, chunk.start_s, chunk.end_s);
-            }
-        };
-        let listens = run.lists_sizes || run.tallies;
-        let totals = cpu::simulate(run, *self.plan(), listens.then_some(&mut list));
-        self.finish(totals, lists, false);
+/// Simulates one of the groups that [`cpu::groups`] makes.
+pub(super) fn run_on_cpu(set: InstructionSet, group: Vec<Ticket>) {
+    let runs: Vec<&Planned> = group.iter().map(Ticket::planned).collect();
+    for (ticket, outcome) in group.iter().zip(cpu::outcomes(set, &runs)) {
+        ticket.flight.outcomes[ticket.seat].get_or_init(|| (outcome, false));
     }
 }
 

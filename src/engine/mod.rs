@@ -4,6 +4,8 @@ pub(crate) mod cpu;
 mod flight;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 pub(crate) mod gpu;
+mod join;
+mod planned;
 mod stream;
 
 use std::collections::BTreeSet;
@@ -12,9 +14,11 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 
 use self::gpu::Gpu;
+use self::planned::{Planned, Planner};
 pub(crate) use self::stream::{LONG_RUN_CHUNKS, RUN_BYTES, Unit};
 use crate::error::{Error, Result, refuse};
 use crate::scenario::Scenario;
+use crate::simd::InstructionSet;
 use crate::technique::weighted::{self, History, Tally, Weights};
 use crate::technique::{Family, Plan, Technique};
 
@@ -89,6 +93,11 @@ impl Run {
             == (other.lists_sizes, other.start_s, other.tallies, &other.weights)
     }
 
+    /// What the weighted family's weights are multiples of.
+    fn rates(&self) -> &[f64] {
+        self.weights.as_deref().unwrap_or(self.scenario.platform.first_rates())
+    }
+
     fn first_arrival_s(&self) -> f64 {
         self.start_s + self.scenario.delay_s
     }
@@ -135,7 +144,8 @@ pub(crate) struct Totals {
 }
 
 impl Outcome {
-    fn new(run: &Run, plan: &Plan, totals: Totals, Lists { sizes, tallies }: Lists) -> Self {
+    fn new(planned: &Planned, totals: Totals, Lists { sizes, tallies }: Lists) -> Self {
+        let Planned { run, plan, .. } = planned;
         let (scenario, Totals { end_s, chunks, engaged_s }) = (&run.scenario, totals);
         let (t_par, workers) = (end_s - run.start_s, scenario.workers());
         let replies =
@@ -178,6 +188,7 @@ impl Usage {
 /// Simulates batches of runs.
 pub struct Engine {
     backend: Backend,
+    instruction_set: InstructionSet,
     threads: Arc<rayon::ThreadPool>,
     /// `None` until a job has been large enough to look for one.
     gpus: Option<Vec<Gpu>>,
@@ -222,6 +233,7 @@ impl Engine {
         let (threads, tell) = (Arc::new(threads), Box::new(tell));
         Ok(Self {
             backend,
+            instruction_set: InstructionSet::chosen()?,
             threads,
             gpus,
             usage: Usage::default(),
@@ -230,6 +242,16 @@ impl Engine {
             skips_kernel: false,
             gpus_used: Arc::default(),
         })
+    }
+
+    /// The same engine with other vector instructions. It fails if the processor lacks them.
+    pub fn with_instruction_set(self, set: InstructionSet) -> Result<Self> {
+        Ok(Self { instruction_set: set.checked()?, ..self })
+    }
+
+    /// The vector instructions that it simulates with on the CPU.
+    pub fn instruction_set(&self) -> InstructionSet {
+        self.instruction_set
     }
 
     /// The same engine on devices that are already open.
@@ -248,6 +270,11 @@ impl Engine {
 
     /// The outcome of each run, in the runs' order. It depends on nothing but that run.
     pub fn run(&mut self, runs: &[Run]) -> Result<Vec<Outcome>> {
+        // Waking another thread can take longer than a run.
+        if let ([run], Backend::Cpu) = (runs, self.backend) {
+            self.usage.runs_cpu += 1;
+            return Ok(vec![alone(self.instruction_set, run.clone())]);
+        }
         let per_unit = if self.backend == Backend::Gpu { 1 << 16 } else { 256 };
         let units = runs.chunks(per_unit).map(|runs| Ok(Unit::new(0, || Ok(((), runs.to_vec())))));
         let mut all = Vec::with_capacity(runs.len());
@@ -267,8 +294,8 @@ impl Engine {
         watch: &mut dyn FnMut(cpu::Chunk),
     ) -> Result<()> {
         self.usage.runs_checked += 1;
-        let run = Run::new(scenario, technique);
-        match cpu::simulate(&run, run.plan(), Some(watch)) {
+        let planned = Planner::default().plan(Run::new(scenario, technique));
+        match cpu::alone(self.instruction_set, &planned, Some(&mut |_, chunk| watch(chunk))) {
             again if (again.end_s, again.chunks) == (outcome.t_par, outcome.chunks) => Ok(()),
             _ => Err(Error::failure(format!(
                 "the GPU and the CPU disagree on {technique}; use --backend cpu, and suspect the driver"
@@ -290,7 +317,9 @@ fn running_on(backend: Backend, gpus: &[Gpu]) -> String {
 
 /// One run, on the calling thread.
 pub(crate) fn on_cpu(scenario: &Scenario, technique: Technique) -> Outcome {
-    let run = Run::new(scenario, technique);
-    let plan = run.plan();
-    Outcome::new(&run, &plan, cpu::simulate(&run, plan, None), run.lists())
+    alone(InstructionSet::in_use(), Run::new(scenario, technique))
+}
+
+fn alone(set: InstructionSet, run: Run) -> Outcome {
+    cpu::outcomes(set, &[&Planner::default().plan(run)]).remove(0)
 }

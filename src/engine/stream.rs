@@ -12,9 +12,10 @@ use std::sync::{Arc, Mutex};
 
 use rayon::ScopeFifo;
 
-use super::flight::{Backlog, Event, Flight, Ticket};
-use super::{Backend, Engine, Outcome, Run, gpu, running_on};
+use super::flight::{Backlog, Event, Flight, Ticket, run_on_cpu};
+use super::{Backend, Engine, Outcome, Run, cpu, gpu, running_on};
 use crate::error::{Error, Result, refuse};
+use crate::simd::{InstructionSet, LANES};
 
 /// A lane is far slower than a core, so `auto` keeps runs of more chunks than this on the CPU.
 pub(crate) const LONG_RUN_CHUNKS: u32 = 1 << 18;
@@ -35,12 +36,18 @@ type Build<'a, T> = Box<dyn FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a>;
 pub(crate) struct Unit<'a, T> {
     /// The memory that the runs' tables will take.
     bytes: u64,
+    /// How many of the stream's places for units it takes.
+    places: usize,
     build: Build<'a, T>,
 }
 
 impl<'a, T> Unit<'a, T> {
     pub fn new(bytes: u64, build: impl FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a) -> Self {
-        Self { bytes, build: Box::new(build) }
+        Self { bytes, places: 1, build: Box::new(build) }
+    }
+
+    pub(super) fn counting_as(self, places: usize) -> Self {
+        Self { places, ..self }
     }
 }
 
@@ -54,6 +61,9 @@ struct Pending<T> {
 /// What all threads of a stream share.
 struct Crew {
     backend: Backend,
+    instruction_set: InstructionSet,
+    /// The most runs that advance in lockstep.
+    lanes: usize,
     skips_kernel: bool,
     backlog: Backlog,
     stopped: AtomicBool,
@@ -109,18 +119,24 @@ impl Crew {
 
     /// Long runs go first, so that no core idles at the end. Short ones keep their order, which
     /// keeps a scenario's tables in the cache.
-    fn on_cpu<'s>(&'s self, scope: &ScopeFifo<'s>, mut tickets: Vec<Ticket>) {
-        tickets.sort_by_key(|ticket| Reverse(ticket.plan().expected_chunks / BUNDLE_CHUNKS));
-        let mut tickets = tickets.into_iter().peekable();
-        while tickets.peek().is_some() {
+    fn on_cpu<'s>(&'s self, scope: &ScopeFifo<'s>, tickets: Vec<Ticket>) {
+        if self.skips_kernel {
+            return tickets.into_iter().for_each(Ticket::skip);
+        }
+        let length = |group: &[Ticket]| group[0].planned().chunks();
+        let mut groups = cpu::groups::split(tickets, self.lanes, Ticket::planned);
+        groups.sort_by_key(|group| Reverse(length(group) / BUNDLE_CHUNKS));
+        let mut groups = groups.into_iter().peekable();
+        while groups.peek().is_some() {
             let (mut bundle, mut chunks) = (Vec::new(), 0);
-            while let Some(ticket) = tickets.next_if(|_| chunks < BUNDLE_CHUNKS) {
-                chunks += ticket.plan().expected_chunks;
-                bundle.push(ticket);
+            while let Some(group) = groups.next_if(|_| chunks < BUNDLE_CHUNKS) {
+                chunks += length(&group);
+                bundle.push(group);
             }
             scope.spawn_fifo(move |_| {
-                let wanted = bundle.into_iter().take_while(|_| !self.stopped.load(Relaxed));
-                wanted.for_each(if self.skips_kernel { Ticket::skip } else { Ticket::run_on_cpu });
+                for group in bundle.into_iter().take_while(|_| !self.stopped.load(Relaxed)) {
+                    run_on_cpu(self.instruction_set, group);
+                }
             });
         }
     }
@@ -135,16 +151,23 @@ impl Engine {
         units: impl Iterator<Item = Result<Unit<'a, T>>>,
         mut deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
-        let Self { backend, threads, gpus, usage, tell, told, skips_kernel, gpus_used } = self;
-        let backend = *backend;
+        let Self { backend, instruction_set, skips_kernel, .. } = *self;
+        let Self { threads, gpus, usage, tell, told, gpus_used, .. } = self;
+        let cores = threads.current_num_threads();
         let crew = &Crew {
             backend,
-            skips_kernel: *skips_kernel,
+            instruction_set,
+            // A few runs end sooner on a core each than in the lanes of one.
+            lanes: match instruction_set {
+                InstructionSet::Scalar => 1,
+                _ => (total_runs / cores as u64).clamp(1, LANES as u64) as usize,
+            },
+            skips_kernel,
             backlog: Backlog::default(),
             stopped: AtomicBool::new(false),
         };
         let (events, inbox) = channel();
-        let (mut units, cores) = (units.peekable(), threads.current_num_threads());
+        let mut units = units.peekable();
         let mut pending: VecDeque<Pending<T>> = VecDeque::new();
         let (mut delivered, mut bytes, mut runs_done, mut chunks_done) = (0, 0, 0, 0.0);
 
@@ -183,7 +206,8 @@ impl Engine {
                         if working > 0 { (1 << 14, 1 << 30) } else { (16 * cores, 400 << 20) };
                     while let Some(unit) = units.next_if(|unit| {
                         let fits = |unit: &Unit<T>| bytes == 0 || bytes + unit.bytes <= most_bytes;
-                        pending.len() < most_units && unit.as_ref().map_or(true, fits)
+                        let places = unit.as_ref().map_or(1, |unit| unit.places);
+                        pending.len() * places < most_units && unit.as_ref().map_or(true, fits)
                     }) {
                         let flight = Flight::new(delivered + pending.len(), events.clone());
                         let admitted = crew.launch(scope, unit?, flight);

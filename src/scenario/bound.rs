@@ -1,6 +1,7 @@
 //! T_bound: the time that no schedule can beat.
 
 use super::{Platform, Scenario};
+use crate::simd::highest;
 
 /// The two limits on a loop's time.
 #[derive(Debug, Clone, Copy)]
@@ -29,20 +30,26 @@ impl Scenario {
 /// Only the workers that keep up with the quickest starter need a search of their curves.
 fn soonest_s(platform: &Platform, work_flop: f64) -> f64 {
     let rates = platform.first_rates();
-    let starter =
-        (0..rates.len()).reduce(|a, b| if rates[b] > rates[a] { b } else { a }).unwrap_or(0);
-    let end_s = platform.finish_s(starter, 0.0, work_flop);
-    let rivals = platform
-        .capacities(end_s)
-        .enumerate()
-        .filter(|(_, it)| platform.varies() && it.0 >= work_flop);
-    rivals.map(|(worker, _)| platform.finish_s(worker, 0.0, work_flop)).fold(end_s, f64::min)
+    let quickest = highest(rates, rates, |rate, _| rate);
+    let starter = rates.iter().position(|&rate| rate == quickest).unwrap_or(0);
+    let first_end_s = platform.finish_s(starter, 0.0, work_flop);
+    let (mut worker, mut end_s) = (0, first_end_s);
+    if platform.varies() {
+        platform.capacities(first_end_s, |flop, _| {
+            if flop >= work_flop {
+                end_s = end_s.min(platform.finish_s(worker, 0.0, work_flop));
+            }
+            worker += 1;
+        });
+    }
+    end_s
 }
 
 /// Newton's method on the summed capacity, which is piecewise linear, kept within a bracket.
 fn covered_s(platform: &Platform, work_flop: f64) -> f64 {
-    let workers = 0..platform.workers() as usize;
-    let mut time_s = work_flop / workers.map(|w| platform.mean_rate(w)).sum::<f64>();
+    let mut total_rate = 0.0;
+    platform.each_curve(|rate, curve| total_rate += curve.map_or(rate, |it| it.mean_rate()));
+    let mut time_s = work_flop / total_rate;
     if !platform.varies() {
         return time_s;
     }
@@ -50,8 +57,10 @@ fn covered_s(platform: &Platform, work_flop: f64) -> f64 {
     let goal_flop = work_flop * (1.0 - 1e-13);
     let (mut early_s, mut late_s) = (0.0, f64::INFINITY);
     for round in 0..400 {
-        let (flop, rate) =
-            platform.capacities(time_s).fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        let (mut flop, mut rate) = (0.0, 0.0);
+        platform.capacities(time_s, |its_flop, its_rate| {
+            (flop, rate) = (flop + its_flop, rate + its_rate)
+        });
         if (flop - goal_flop).abs() <= 3e-14 * work_flop {
             return time_s;
         }

@@ -14,6 +14,7 @@ use super::random::Seed;
 use super::shape::Shape;
 use super::units::{self, CostUnit};
 use crate::error::{Result, quoted, refuse};
+use crate::simd::{InstructionSet, NO_FRACTION, vectorized};
 
 /// Costs are drawn in blocks of this many, each from a seed of its own, on as many threads.
 const BLOCK: usize = 1 << 16;
@@ -142,9 +143,9 @@ impl Costs {
         let exponent = (libm::ilogb(noise.law.mean() * unit_flop).max(-60) - 19).min(0);
         let (grain, grains) = (libm::ldexp(1.0, exponent), libm::ldexp(unit_flop, -exponent));
         costs.par_chunks_mut(BLOCK).for_each(|costs| {
-            for cost in costs {
+            vectorized!(InstructionSet::in_use(), _ => for cost in costs.iter_mut() {
                 *cost = if *cost == 0.0 { 0.0 } else { whole(*cost * grains).max(1.0) * grain };
-            }
+            });
         });
         costs
     }
@@ -160,6 +161,5 @@ impl Costs {
 /// Rounds a value of 0 or more, in a form that vectorises on every x86-64.
 #[inline]
 pub(crate) fn whole(value: f64) -> f64 {
-    const NO_FRACTION: f64 = (1u64 << 52) as f64;
     (value + NO_FRACTION) - NO_FRACTION
 }

@@ -1,10 +1,6 @@
 //! A worker's capacity: the flop that it can have done by each time. Twin of `shaders/curve.wgsl`.
 
-/// `a - b`, or 0 if that is negative. It is the shaders' only subtraction.
-#[inline]
-pub(crate) fn excess(a: f64, b: f64) -> f64 {
-    if a > b { a - b } else { 0.0 }
-}
+use crate::simd::{Lanes, Mask, inlined};
 
 /// A piecewise-linear curve through `(times_s[i], flop[i])`, which repeats from knot `lead` on.
 #[derive(Clone, Copy)]
@@ -14,15 +10,22 @@ pub(crate) struct Curve<'a> {
     pub lead: usize,
 }
 
-/// A segment of a curve after so many whole cycles, and the rate there.
+/// A segment of a curve, with the times and the capacities at its two ends.
+#[derive(Clone, Copy)]
+pub(crate) struct Segment<V> {
+    pub number: V,
+    pub times_s: (V, V),
+    pub flop: (V, V),
+}
+
+/// A segment after so many whole cycles, and the rate there.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Spot {
-    pub laps: f64,
-    pub segment: usize,
-    pub rate: f64,
-    /// Copies of the knots that end the segment and the curve, which spare two cache misses.
-    pub next_flop: f64,
-    pub last_flop: f64,
+pub(crate) struct Spot<V> {
+    pub laps: V,
+    pub segment: V,
+    pub rate: V,
+    /// The capacity at the segment's end.
+    pub next_flop: V,
 }
 
 /// A time as whole cycles, a segment, one over that segment's length, and the share of it that is past.
@@ -34,10 +37,198 @@ pub(crate) struct Moment {
     share: f64,
 }
 
-/// For values of 0 or more. `f64::floor` is a call into the maths library on plain x86-64.
-#[inline]
-fn floor(value: f64) -> f64 {
-    if value < (1u64 << 52) as f64 { value as i64 as f64 } else { value }
+impl Curve<'_> {
+    #[inline]
+    pub fn segments(&self) -> usize {
+        self.times_s.len() - 1
+    }
+
+    #[inline]
+    pub fn cycle_s(&self) -> f64 {
+        self.times_s[self.segments()] - self.times_s[self.lead]
+    }
+
+    #[inline]
+    pub fn cycle_flop(&self) -> f64 {
+        self.flop[self.segments()] - self.flop[self.lead]
+    }
+
+    /// Flop per second in the long run.
+    #[inline]
+    pub fn mean_rate(&self) -> f64 {
+        self.cycle_flop() / self.cycle_s()
+    }
+
+    /// The mean time between changes. A last value that holds for ever does not count.
+    #[inline]
+    pub fn step_s(&self) -> f64 {
+        let changes = self.segments() - usize::from(self.lead + 1 == self.segments());
+        self.times_s[changes] / changes.max(1) as f64
+    }
+
+    /// Flop per second on a segment.
+    #[inline]
+    pub fn rate(&self, segment: usize) -> f64 {
+        (self.flop[segment + 1] - self.flop[segment])
+            / (self.times_s[segment + 1] - self.times_s[segment])
+    }
+
+    #[inline(always)]
+    fn segment_from(&self, at: usize) -> Segment<f64> {
+        Segment {
+            number: f64::from(at as i32),
+            times_s: (self.times_s[at], self.times_s[at + 1]),
+            flop: (self.flop[at], self.flop[at + 1]),
+        }
+    }
+
+    /// When `work_flop > 0` ends, if it starts at `start_s`.
+    #[inline]
+    pub fn finish_s(&self, start_s: f64, work_flop: f64) -> f64 {
+        self.finish_from(self.spot(self.locate(start_s)), start_s, work_flop, true).0
+    }
+
+    /// Where a time lies, on this curve or any other with the same times.
+    #[inline]
+    pub fn moment(&self, time_s: f64) -> Moment {
+        let (laps, segment) = self.locate(time_s);
+        let (from_s, until_s) = self.segment(segment).times_s;
+        let per_s = 1.0 / (until_s - from_s);
+        let share = (self.folded_s(time_s, laps).min(until_s) - from_s) * per_s;
+        Moment { laps, segment: segment.indices()[0], per_s, share }
+    }
+
+    /// The flop that can be done by that moment, and the rate then.
+    #[inline]
+    pub fn capacity(&self, Moment { laps, segment, per_s, share }: Moment) -> (f64, f64) {
+        let segment_flop = self.flop[segment + 1] - self.flop[segment];
+        (laps * self.cycle_flop() + self.flop[segment] + share * segment_flop, segment_flop * per_s)
+    }
+}
+
+/// The search for the end of some work, on a curve in each lane. An implementation only says how the
+/// knots are read.
+pub(crate) trait Curves<const N: usize, V: Lanes<N>> {
+    fn segment_count(&self) -> V;
+    /// When the first cycle starts and ends.
+    fn first_cycle_s(&self) -> (V, V);
+    /// The capacity when the first cycle starts, and when it ends.
+    fn lead_flop(&self) -> V;
+    fn last_flop(&self) -> V;
+    /// When a segment ends in the first cycle.
+    fn until_s(&self, segment: V) -> V;
+    fn segment(&self, number: V) -> Segment<V>;
+    /// The number of the last segment that starts at or before `time_s`. `guess` is near it.
+    fn number_at(&self, time_s: V, guess: V) -> V;
+    /// The last segment that starts below `goal_flop`, in the `wanted` lanes.
+    fn segment_below(&self, goal_flop: V, guess: V, wanted: V::Mask) -> Segment<V>;
+
+    /// The length of so many whole cycles.
+    #[inline(always)]
+    fn laps_s(&self, laps: V) -> V {
+        let (lead_s, last_s) = self.first_cycle_s();
+        laps * (last_s - lead_s)
+    }
+
+    /// A time with `laps` whole cycles taken off.
+    #[inline(always)]
+    fn folded_s(&self, time_s: V, laps: V) -> V {
+        let zero = time_s.splat(0.0);
+        (time_s - self.laps_s(laps)).larger(V::select(
+            zero.less(laps),
+            self.first_cycle_s().0,
+            zero,
+        ))
+    }
+
+    /// The whole cycles before a time, and the number of its segment.
+    #[inline(always)]
+    fn locate(&self, time_s: V) -> (V, V) {
+        let (lead_s, last_s) = self.first_cycle_s();
+        let (mut laps, repeats) = (time_s.splat(0.0), last_s.at_most(time_s));
+        if repeats.any() {
+            laps = V::select(repeats, ((time_s - lead_s) / (last_s - lead_s)).rounded_down(), laps);
+        }
+        let time_s = self.folded_s(time_s, laps);
+        (laps, self.number_at(time_s, time_s * (self.segment_count() / last_s)))
+    }
+
+    #[inline(always)]
+    fn spot(&self, (laps, number): (V, V)) -> Spot<V> {
+        self.segment(number).spot(laps)
+    }
+
+    /// When and where `work_flop > 0` ends, if it starts at `start_s`, which lies at `from`. The
+    /// cost does not grow with the number of cycles that the work spans. The result holds in the
+    /// `wanted` lanes.
+    #[inline(always)]
+    fn finish_from(
+        &self,
+        from: Spot<V>,
+        start_s: V,
+        work_flop: V,
+        wanted: V::Mask,
+    ) -> (V, Spot<V>) {
+        let Spot { mut laps, segment, rate, next_flop } = from;
+        let room_flop = self.until_s(segment).excess(self.folded_s(start_s, laps)) * rate;
+        let crosses = wanted & room_flop.less(work_flop);
+        if !crosses.any() {
+            return (start_s + work_flop / rate, from);
+        }
+        let (zero, one, last_flop) = (start_s.splat(0.0), start_s.splat(1.0), self.last_flop());
+        let beyond_flop = V::select(crosses, work_flop - room_flop, zero);
+        let per_flop = self.segment_count() / last_flop;
+        let (mut goal_flop, mut guess) =
+            (next_flop + beyond_flop, segment + one + beyond_flop * per_flop);
+        let wraps = last_flop.less(goal_flop);
+        if wraps.any() {
+            let lead_flop = self.lead_flop();
+            let cycle_flop = last_flop - lead_flop;
+            let more = (goal_flop.excess(lead_flop) / cycle_flop).rounded_down();
+            let rest_flop = goal_flop.excess(more * cycle_flop).smaller(last_flop);
+            // Work that just fills a cycle ends in it, before any outage that follows.
+            let fills = rest_flop.at_most(lead_flop);
+            laps = laps + V::select(wraps, more.excess(zero.ones(fills)), zero);
+            goal_flop = V::select(wraps, V::select(fills, last_flop, rest_flop), goal_flop);
+            guess = V::select(wraps, goal_flop * per_flop, guess);
+        }
+        let last = self.segment_below(goal_flop, guess, crosses);
+        let to = last.spot(laps);
+        let end_s = self.laps_s(laps) + (last.times_s.0 + (goal_flop - last.flop.0) / to.rate);
+        (V::select(crosses, end_s.larger(start_s), start_s + work_flop / rate), to)
+    }
+}
+
+impl<V> Segment<V> {
+    #[inline(always)]
+    fn spot<const N: usize>(&self, laps: V) -> Spot<V>
+    where
+        V: Lanes<N>,
+    {
+        let rate = (self.flop.1 - self.flop.0) / (self.times_s.1 - self.times_s.0);
+        Spot { laps, segment: self.number, rate, next_flop: self.flop.1 }
+    }
+}
+
+impl Curves<1, f64> for Curve<'_> {
+    inlined! {
+        fn segment_count(&self) -> f64 = f64::from(self.segments() as i32);
+        fn first_cycle_s(&self) -> (f64, f64) =
+            (self.times_s[self.lead], self.times_s[self.segments()]);
+        // The test spares a cache miss.
+        fn lead_flop(&self) -> f64 = if self.lead == 0 { 0.0 } else { self.flop[self.lead] };
+        fn last_flop(&self) -> f64 = self.flop[self.segments()];
+        fn until_s(&self, segment: f64) -> f64 = self.times_s[segment.indices()[0] + 1];
+        fn segment(&self, number: f64) -> Segment<f64> = self.segment_from(number.indices()[0]);
+        fn number_at(&self, time_s: f64, guess: f64) -> f64 = {
+            let inner = &self.times_s[1..self.segments()];
+            f64::from(count_below::<2>(inner, guess, |knot| knot <= time_s) as i32)
+        };
+        fn segment_below(&self, goal_flop: f64, guess: f64, _wanted: bool) -> Segment<f64> = {
+            let inner = &self.flop[1..self.segments()];
+            self.segment_from(count_below::<12>(inner, guess, |knot| knot < goal_flop))
+        };
+    }
 }
 
 /// How many of the rising `knots` are `below`. Times and capacity grow about evenly, so a window
@@ -57,123 +248,4 @@ fn count_below<const WINDOW: usize>(
         }
     }
     knots.partition_point(|&knot| below(knot))
-}
-
-impl Curve<'_> {
-    #[inline]
-    pub fn segments(&self) -> usize {
-        self.times_s.len() - 1
-    }
-
-    #[inline]
-    pub fn cycle_s(&self) -> f64 {
-        self.times_s[self.segments()] - self.times_s[self.lead]
-    }
-
-    #[inline]
-    pub fn cycle_flop(&self) -> f64 {
-        self.flop[self.segments()] - self.flop[self.lead]
-    }
-
-    /// The mean time between changes. A last value that holds for ever does not count.
-    pub fn step_s(&self) -> f64 {
-        let changes = self.segments() - usize::from(self.lead + 1 == self.segments());
-        self.times_s[changes] / changes.max(1) as f64
-    }
-
-    /// Flop per second on a segment.
-    #[inline]
-    pub fn rate(&self, segment: usize) -> f64 {
-        (self.flop[segment + 1] - self.flop[segment])
-            / (self.times_s[segment + 1] - self.times_s[segment])
-    }
-
-    /// A time with `laps` whole cycles taken off.
-    #[inline]
-    fn folded_s(&self, time_s: f64, laps: f64) -> f64 {
-        let least_s = if laps > 0.0 { self.times_s[self.lead] } else { 0.0 };
-        let folded_s = time_s - laps * self.cycle_s();
-        if folded_s > least_s { folded_s } else { least_s }
-    }
-
-    #[inline]
-    pub fn spot(&self, time_s: f64) -> Spot {
-        let (segments, mut laps) = (self.segments(), 0.0);
-        if time_s >= self.times_s[segments] {
-            laps = floor((time_s - self.times_s[self.lead]) / self.cycle_s());
-        }
-        let time_s = self.folded_s(time_s, laps);
-        let guess = time_s * (segments as i32 as f64 / self.times_s[segments]);
-        let segment = count_below::<2>(&self.times_s[1..segments], guess, |knot| knot <= time_s);
-        Spot {
-            laps,
-            segment,
-            rate: self.rate(segment),
-            next_flop: self.flop[segment + 1],
-            last_flop: self.flop[segments],
-        }
-    }
-
-    /// When a spot's segment starts and ends.
-    #[inline]
-    pub fn span_s(&self, spot: Spot) -> (f64, f64) {
-        let laps_s = spot.laps * self.cycle_s();
-        (laps_s + self.times_s[spot.segment], laps_s + self.times_s[spot.segment + 1])
-    }
-
-    /// When and where `work_flop > 0` ends, if it starts at `start_s`, which lies at `from`. The
-    /// cost does not grow with the number of cycles that the work spans.
-    #[inline(always)]
-    pub fn finish_from(&self, from: Spot, start_s: f64, work_flop: f64) -> (f64, Spot) {
-        let Spot { mut laps, segment, rate, next_flop, last_flop } = from;
-        let room_flop = excess(self.times_s[segment + 1], self.folded_s(start_s, laps)) * rate;
-        if work_flop <= room_flop {
-            return (start_s + work_flop / rate, from);
-        }
-        let segments = self.segments();
-
-        let mut goal_flop = next_flop + (work_flop - room_flop);
-        let per_flop = segments as i32 as f64 / last_flop;
-        let mut guess = (segment + 1) as i32 as f64 + (work_flop - room_flop) * per_flop;
-        if goal_flop > last_flop {
-            let lead_flop = if self.lead == 0 { 0.0 } else { self.flop[self.lead] };
-            let cycle_flop = last_flop - lead_flop;
-            let mut more = floor((goal_flop - lead_flop) / cycle_flop);
-            goal_flop = excess(goal_flop, more * cycle_flop).min(last_flop);
-            // Work that just fills a cycle ends in it, before any outage that follows.
-            if goal_flop <= lead_flop {
-                more = excess(more, 1.0);
-                goal_flop = last_flop;
-            }
-            laps += more;
-            guess = goal_flop * per_flop;
-        }
-        let segment = count_below::<12>(&self.flop[1..segments], guess, |knot| knot < goal_flop);
-        let rate = self.rate(segment);
-        let end_s = laps * self.cycle_s()
-            + (self.times_s[segment] + (goal_flop - self.flop[segment]) / rate);
-        let spot = Spot { laps, segment, rate, next_flop: self.flop[segment + 1], last_flop };
-        (if end_s > start_s { end_s } else { start_s }, spot)
-    }
-
-    /// Where a time lies, on this curve or any other with the same times.
-    #[inline]
-    pub fn moment(&self, time_s: f64) -> Moment {
-        let Spot { laps, segment, .. } = self.spot(time_s);
-        let (from_s, until_s) = (self.times_s[segment], self.times_s[segment + 1]);
-        let per_s = 1.0 / (until_s - from_s);
-        Moment {
-            laps,
-            segment,
-            per_s,
-            share: (self.folded_s(time_s, laps).min(until_s) - from_s) * per_s,
-        }
-    }
-
-    /// The flop that can be done by that moment, and the rate then.
-    #[inline]
-    pub fn capacity(&self, Moment { laps, segment, per_s, share }: Moment) -> (f64, f64) {
-        let segment_flop = self.flop[segment + 1] - self.flop[segment];
-        (laps * self.cycle_flop() + self.flop[segment] + share * segment_flop, segment_flop * per_s)
-    }
 }

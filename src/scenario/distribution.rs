@@ -2,10 +2,15 @@
 
 use rand_distr::{Distribution as _, Exp1, Gamma, StandardNormal};
 
+use super::exp::scaled_exp;
 use super::parameters::Parameters;
 use super::random::{Generator, Seed, unit};
 use super::units::number;
 use crate::error::{Result, quoted, refuse};
+use crate::simd::{InstructionSet, Lanes, Mask, vectorized};
+
+/// Values are drawn so many at a time, which the first-level cache holds.
+const BLOCK: usize = 1024;
 
 const FORMS: [(&str, &str); 8] = [
     ("constant", "value"),
@@ -105,49 +110,89 @@ impl Distribution {
         }
     }
 
+    /// The values depend only on the generator, and not on how they are split among calls.
     pub fn fill(&self, generator: &mut Generator, values: &mut [f64]) {
-        let normal = |generator: &mut Generator| -> f64 { StandardNormal.sample(generator) };
-        let exponential = |generator: &mut Generator| -> f64 { Exp1.sample(generator) };
-        match self.law {
-            Law::Constant(value) => values.fill(value),
-            Law::Uniform { low, high } => {
-                self.each(values, || low + (high - low) * unit(generator))
-            }
-            Law::Normal { mean, sd } => self.each(values, || mean + sd * normal(generator)),
-            Law::Gamma { shape: 2.0, scale } => {
-                self.each(values, || scale * (exponential(generator) + exponential(generator)));
-            }
-            Law::Gamma { shape, scale } => {
-                let gamma = Gamma::new(shape, scale).expect("shape and scale are above 0");
-                self.each(values, || gamma.sample(generator));
-            }
-            Law::Exponential { mean } => self.each(values, || mean * exponential(generator)),
-            Law::Lognormal { mean, cv } => {
-                let variance = libm::log1p(cv * cv);
-                let (centre, sd) = (libm::log(mean) - variance / 2.0, variance.sqrt());
-                self.each(values, || libm::exp(centre + sd * normal(generator)));
-            }
-            Law::Pareto { shape, scale } => {
-                self.each(values, || scale * libm::exp(exponential(generator) / shape));
-            }
-            Law::Bimodal { low, high, chance } => {
-                self.each(values, || if unit(generator) < chance { high } else { low });
-            }
+        if let Law::Constant(value) = self.law {
+            return values.fill(value);
         }
+        let mut filled = 0;
+        vectorized!(InstructionSet::in_use(), zero => while filled < values.len() {
+            let end = values.len().min(filled + BLOCK);
+            self.law.fill(generator, &mut values[filled..end]);
+            filled += self.keep_inside(zero, &mut values[filled..end]);
+        });
     }
 
-    /// A value outside the bounds is overwritten by the next, which needs no branch.
-    #[inline]
-    fn each(&self, values: &mut [f64], mut draw: impl FnMut() -> f64) {
-        let mut filled = 0;
-        while let Some(slot) = values.get_mut(filled) {
-            *slot = draw();
-            filled += usize::from(!((*slot < self.min) | (*slot > self.max)));
+    /// Moves the values within the bounds to the front, and counts them.
+    #[inline(always)]
+    fn keep_inside<const N: usize, V: Lanes<N>>(&self, zero: V, values: &mut [f64]) -> usize {
+        let (mut kept, whole_vectors) = (0, values.len() / N * N);
+        for at in (0..whole_vectors).step_by(N) {
+            let some = zero.load(values[at..].as_chunks().0[0]);
+            let inside = !(some.less(zero.splat(self.min)) | zero.splat(self.max).less(some));
+            values[kept..][..N].copy_from_slice(&some.compress(inside).to_array());
+            kept += inside.bits().count_ones() as usize;
         }
+        for at in whole_vectors..values.len() {
+            values[kept] = values[at];
+            kept += usize::from(!(values[at] < self.min || values[at] > self.max));
+        }
+        kept
     }
 }
 
+/// Works on a copy of the generator, which the compiler can keep in registers.
+#[inline(always)]
+fn draw_each(generator: &mut Generator, values: &mut [f64], draw: impl Fn(&mut Generator) -> f64) {
+    let mut copy = generator.clone();
+    for value in values {
+        *value = draw(&mut copy);
+    }
+    *generator = copy;
+}
+
 impl Law {
+    #[inline(always)]
+    fn fill(self, generator: &mut Generator, values: &mut [f64]) {
+        let normal = |generator: &mut Generator| -> f64 { StandardNormal.sample(generator) };
+        let exponential = |generator: &mut Generator| -> f64 { Exp1.sample(generator) };
+        match self {
+            Self::Constant(value) => values.fill(value),
+            Self::Uniform { low, high } => {
+                draw_each(generator, values, |it| low + (high - low) * unit(it));
+            }
+            Self::Normal { mean, sd } => draw_each(generator, values, |it| mean + sd * normal(it)),
+            Self::Gamma { shape: 2.0, scale } => {
+                for values in values.chunks_mut(BLOCK / 2) {
+                    let pairs = &mut [[0.0; 2]; BLOCK / 2][..values.len()];
+                    draw_each(generator, pairs.as_flattened_mut(), exponential);
+                    values
+                        .iter_mut()
+                        .zip(pairs)
+                        .for_each(|(value, [a, b])| *value = scale * (*a + *b));
+                }
+            }
+            Self::Gamma { shape, scale } => {
+                let gamma = Gamma::new(shape, scale).expect("shape and scale are above 0");
+                draw_each(generator, values, |it| gamma.sample(it));
+            }
+            Self::Exponential { mean } => draw_each(generator, values, |it| mean * exponential(it)),
+            Self::Lognormal { mean, cv } => {
+                let variance = libm::log1p(cv * cv);
+                let (centre, sd) = (libm::log(mean) - variance / 2.0, variance.sqrt());
+                draw_each(generator, values, |it| centre + sd * normal(it));
+                scaled_exp(1.0, values);
+            }
+            Self::Pareto { shape, scale } => {
+                draw_each(generator, values, |it| exponential(it) / shape);
+                scaled_exp(scale, values);
+            }
+            Self::Bimodal { low, high, chance } => {
+                draw_each(generator, values, |it| if unit(it) < chance { high } else { low });
+            }
+        }
+    }
+
     /// `None` if the parameters do not make one of the law's forms.
     fn parse(name: &str, given: &mut Parameters, read: Reader) -> Result<Option<Self>> {
         let mut value = |given: &mut Parameters, key| given.take(key, &mut *read);

@@ -6,6 +6,7 @@ mod bound;
 pub(crate) mod costs;
 pub(crate) mod curve;
 pub(crate) mod distribution;
+mod exp;
 pub(crate) mod limits;
 pub(crate) mod machine;
 pub(crate) mod parameters;
@@ -20,8 +21,8 @@ mod workload;
 use std::sync::Arc;
 
 pub use availability::Availability;
-pub(crate) use platform::Place;
 pub use platform::Platform;
+pub(crate) use platform::{Place, Steps};
 pub use workload::Workload;
 
 use crate::error::Result;

@@ -14,6 +14,15 @@ pub struct Platform {
     mean_speed: f64,
     /// Each worker's rate at time 0. If any rate varies, a [`Place`] per worker and the knots follow.
     table: Vec<f64>,
+    steps: Option<Steps>,
+}
+
+/// Every worker's availability is a cycle of `count` steps of one length. The workers' curves then
+/// end the table, one after another.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Steps {
+    pub step_s: f64,
+    pub count: u32,
 }
 
 /// Where a worker's curve lies in the table. With no segments its rate is fixed.
@@ -40,6 +49,7 @@ impl Platform {
         platform.table = vec![0.0; 3 * workers.len()];
         // Workers that change at the same times share those knots.
         let (mut place, mut last_times) = (Place::default(), (&[][..], 0));
+        let mut lengths_s = Vec::new();
         for (worker, &(speed, availability)) in workers.iter().enumerate() {
             // The cores of a host share one curve.
             let before = worker.checked_sub(1).map(|before| workers[before]);
@@ -52,8 +62,9 @@ impl Platform {
                     if *times_s != last_times.0 {
                         last_times = (times_s, platform.table.len());
                         platform.table.extend(times_s);
+                        lengths_s = lengths(times_s);
                     }
-                    place = platform.push_curve(worker, last_times.1, values, *lead)?;
+                    place = platform.push_curve(worker, last_times.1, values, &lengths_s, *lead)?;
                 }
             }
             platform.set(worker, availability.values[0], place);
@@ -61,6 +72,7 @@ impl Platform {
         if platform.table.len() == 3 * workers.len() {
             platform.table.truncate(workers.len());
         }
+        platform.steps = platform.find_steps();
         Ok(platform)
     }
 
@@ -78,7 +90,7 @@ impl Platform {
     }
 
     /// Workers whose availability changes every `step_s`, in a cycle of `steps` values. `draw`
-    /// fills in one worker's cycle at a time, with values within the limits.
+    /// fills in the cycles of a few workers at a time, with values within the limits.
     pub(crate) fn stepped(
         speeds: Vec<f64>,
         step_s: f64,
@@ -91,18 +103,25 @@ impl Platform {
         platform.table.reserve_exact(3 * workers + (workers + 1) * (steps as usize + 1));
         platform.table.resize(3 * workers, 0.0);
         platform.table.extend((0..=steps).map(|step| f64::from(step) * step_s));
-        let mut values = vec![0.0; steps as usize];
-        for worker in 0..workers {
-            draw(&mut values);
-            let place = platform.push_curve(worker, 3 * workers, &values, 0)?;
-            platform.set(worker, values[0], place);
+        let steps = steps as usize;
+        let lengths_s = lengths(&platform.table[3 * workers..]);
+        let together = (1024 / steps).clamp(1, workers);
+        let mut values = vec![0.0; together * steps];
+        for first in (0..workers).step_by(together) {
+            let values = &mut values[..together.min(workers - first) * steps];
+            draw(values);
+            for (worker, values) in (first..).zip(values.chunks_exact(steps)) {
+                let place = platform.push_curve(worker, 3 * workers, values, &lengths_s, 0)?;
+                platform.set(worker, values[0], place);
+            }
         }
+        platform.steps = Some(Steps { step_s, count: steps as u32 });
         Ok(platform)
     }
 
     /// The same workers, each at a fixed rate above 0.
     pub(crate) fn at_rates(&self, rates: Vec<f64>) -> Self {
-        Self { speeds: self.speeds.clone(), table: rates, ..*self }
+        Self { speeds: self.speeds.clone(), table: rates, steps: None, ..*self }
     }
 
     fn with_speeds(speeds: Vec<f64>) -> Result<Self> {
@@ -112,7 +131,20 @@ impl Platform {
             top_speed = top_speed.max(limits::SPEED.check("a worker's speed", speed)?);
             sum += speed;
         }
-        Ok(Self { speeds, top_speed, mean_speed: sum / f64::from(workers), table: Vec::new() })
+        let mean_speed = sum / f64::from(workers);
+        Ok(Self { speeds, top_speed, mean_speed, table: Vec::new(), steps: None })
+    }
+
+    fn find_steps(&self) -> Option<Steps> {
+        let (first, times_s) = (self.place(0), self.curve(0)?.times_s);
+        let is_even = (0..).zip(times_s).all(|(step, &it)| it == f64::from(step) * times_s[1]);
+        let is_in_line = |worker: usize| {
+            let Place { times_at, flop_at, lead, .. } = self.place(worker);
+            (times_at, lead) == (first.times_at, 0)
+                && flop_at as usize == first.flop_at as usize + worker * times_s.len()
+        };
+        (is_even && (0..self.speeds.len()).all(is_in_line))
+            .then_some(Steps { step_s: times_s[1], count: first.segments })
     }
 
     fn push_curve(
@@ -120,19 +152,16 @@ impl Platform {
         worker: usize,
         times_at: usize,
         values: &[f64],
+        lengths_s: &[f64],
         lead: usize,
     ) -> Result<Place> {
-        let flop_at = self.table.len();
-        self.table.resize(flop_at + values.len() + 1, 0.0);
-        let (before, flop) = self.table.split_at_mut(flop_at);
-        let (speed, mut sum) = (self.speeds[worker], 0.0);
-        for ((knot, value), span) in
-            flop[1..].iter_mut().zip(values).zip(before[times_at..].windows(2))
-        {
-            sum += speed * value * (span[1] - span[0]);
-            *knot = sum;
-        }
-        if sum <= flop[lead] {
+        let (flop_at, speed, mut sum) = (self.table.len(), self.speeds[worker], 0.0);
+        self.table.push(0.0);
+        self.table.extend(values.iter().zip(lengths_s).map(move |(value, length_s)| {
+            sum += speed * value * length_s;
+            sum
+        }));
+        if self.table[flop_at + values.len()] <= self.table[flop_at + lead] {
             return stuck(worker);
         }
         Ok(Place {
@@ -174,6 +203,12 @@ impl Platform {
         self.table.len() > self.speeds.len()
     }
 
+    /// If availability changes in equal steps: those, and the capacities at the ends of the steps,
+    /// from time 0 on and worker after worker.
+    pub(crate) fn steps(&self) -> Option<(Steps, &[f64])> {
+        Some((self.steps?, &self.table[self.place(0).flop_at as usize..]))
+    }
+
     pub(crate) fn table(&self) -> &[f64] {
         &self.table
     }
@@ -207,7 +242,7 @@ impl Platform {
         match self.curve(worker) {
             None => start_s + work_flop / self.table[worker],
             Some(_) if work_flop == 0.0 => start_s,
-            Some(curve) => curve.finish_from(curve.spot(start_s), start_s, work_flop).0,
+            Some(curve) => curve.finish_s(start_s, work_flop),
         }
     }
 
@@ -218,23 +253,48 @@ impl Platform {
             .map_or((rate * time_s, rate), |curve| curve.capacity(curve.moment(time_s)))
     }
 
-    /// Each worker's [`capacity`](Self::capacity). Neighbours with the same times share one search.
-    pub(crate) fn capacities(&self, time_s: f64) -> impl Iterator<Item = (f64, f64)> {
-        let mut last = ((u32::MAX, 0), Moment::default());
-        self.first_rates().iter().enumerate().map(move |(worker, &rate)| {
-            let place = self.place(worker);
-            let Some(curve) = self.curve_at(place) else { return (rate * time_s, rate) };
-            if last.0 != (place.times_at, place.lead) {
-                last = ((place.times_at, place.lead), curve.moment(time_s));
+    /// Shows `visit` each worker's [`capacity`](Self::capacity), in order.
+    #[inline(always)]
+    pub(crate) fn capacities(&self, time_s: f64, mut visit: impl FnMut(f64, f64)) {
+        // Neighbours with the same times share one search.
+        let mut last = (std::ptr::null(), 0, Moment::default());
+        self.each_curve(
+            #[inline(always)]
+            |rate, curve| {
+                let Some(curve) = curve else { return visit(rate * time_s, rate) };
+                if (last.0, last.1) != (curve.times_s.as_ptr(), curve.lead) {
+                    last = (curve.times_s.as_ptr(), curve.lead, curve.moment(time_s));
+                }
+                let (flop, rate) = curve.capacity(last.2);
+                visit(flop, rate);
+            },
+        );
+    }
+
+    /// Shows `visit` each worker's first rate and its curve, in order. The common kinds of platform
+    /// have loops of their own, which look no place up.
+    #[inline(always)]
+    pub(crate) fn each_curve<'a>(&'a self, mut visit: impl FnMut(f64, Option<Curve<'a>>)) {
+        let rates = self.first_rates();
+        if !self.varies() {
+            rates.iter().for_each(|&rate| visit(rate, None));
+        } else if let Some((first, (_, flop))) = self.curve(0).zip(self.steps()) {
+            for (&rate, flop) in rates.iter().zip(flop.chunks_exact(first.times_s.len())) {
+                visit(rate, Some(Curve { flop, lead: 0, ..first }));
             }
-            curve.capacity(last.1)
-        })
+        } else {
+            rates.iter().enumerate().for_each(|(worker, &rate)| visit(rate, self.curve(worker)));
+        }
     }
 
     /// The rate of `worker` in the long run.
     pub(crate) fn mean_rate(&self, worker: usize) -> f64 {
-        self.curve(worker).map_or(self.table[worker], |curve| curve.cycle_flop() / curve.cycle_s())
+        self.curve(worker).map_or(self.table[worker], |curve| curve.mean_rate())
     }
+}
+
+fn lengths(times_s: &[f64]) -> Vec<f64> {
+    times_s.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
 
 fn stuck<T>(worker: usize) -> Result<T> {

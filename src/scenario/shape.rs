@@ -4,6 +4,7 @@ use super::parameters::Parameters;
 use super::random::{Seed, log_uniform};
 use super::units;
 use crate::error::{Result, quoted, refuse};
+use crate::simd::{InstructionSet, vectorized};
 
 /// `ratio` is the highest level over the lowest.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,7 +73,7 @@ impl Shape {
                 let levels: Vec<f64> =
                     (0..count).map(|_| log_uniform(&mut generator, 1.0, ratio)).collect();
                 let mean = levels.iter().sum::<f64>() / f64::from(count);
-                scale(costs, mean, |x| levels[(x * f64::from(count)) as usize]);
+                scale(costs, mean, |x| levels[(x * f64::from(count)) as i32 as usize]);
             }
         }
     }
@@ -80,7 +81,7 @@ impl Shape {
 
 fn scale(costs: &mut [f64], mean_level: f64, level: impl Fn(f64) -> f64) {
     let tasks = costs.len() as f64;
-    for (task, cost) in (0u32..).zip(costs) {
-        *cost *= level((f64::from(task) + 0.5) / tasks) / mean_level;
-    }
+    vectorized!(InstructionSet::in_use(), _ => for (task, cost) in costs.iter_mut().enumerate() {
+        *cost *= level((f64::from(task as i32) + 0.5) / tasks) / mean_level;
+    });
 }

@@ -2,6 +2,7 @@
 
 use super::limits;
 use crate::error::{Result, refuse};
+use crate::simd::{InstructionSet, Lanes, Mask, NO_FRACTION, each, vectorized};
 
 /// Independent tasks in a fixed order, each with a cost in flop.
 #[derive(Debug, Clone)]
@@ -36,19 +37,21 @@ impl Workload {
         if costs.iter().all(|&cost| cost == costs[0]) {
             return Self::constant(tasks, costs[0]);
         }
-        let mean = costs.iter().sum::<f64>() / f64::from(tasks);
-        let (mut total_flop, mut squares, mut max_flop) = (0.0, 0.0, 0.0);
-        for (task, slot) in costs.iter_mut().enumerate() {
-            let cost = *slot;
-            if !limits::COST.holds(cost) {
-                limits::COST.check(&format!("the cost of task {task}"), cost)?;
-            }
-            squares += (cost - mean) * (cost - mean);
-            if cost > max_flop {
-                max_flop = cost;
-            }
-            total_flop += cost;
-            *slot = total_flop;
+        let (lane_sum, max_flop, are_whole) =
+            vectorized!(InstructionSet::in_use(), zero => survey(zero, &costs));
+        if !(are_whole && max_flop <= limits::COST.most)
+            && let Some(task) = costs.iter().position(|&cost| !limits::COST.holds(cost))
+        {
+            limits::COST.check(&format!("the cost of task {task}"), costs[task])?;
+        }
+        // Whole numbers add up exactly, and so to the same bits in any order.
+        let is_exact = are_whole && lane_sum < NO_FRACTION;
+        let mean = if is_exact { lane_sum } else { costs.iter().sum() } / f64::from(tasks);
+        let (mut total_flop, mut squares) = (0.0, 0.0);
+        for cost in &mut costs {
+            squares += (*cost - mean) * (*cost - mean);
+            total_flop += *cost;
+            *cost = total_flop;
         }
         let sd_flop = (squares / f64::from(tasks)).sqrt();
         Ok(Self { tasks, running_flop: costs, total_flop, sd_flop, max_flop })
@@ -84,10 +87,32 @@ impl Workload {
         &self.running_flop
     }
 
-    /// Hints that a chunk which ends with `last_task` will be asked for.
-    #[inline]
-    pub(crate) fn expect(&self, last_task: u32) {
-        prefetch_index::prefetch_index(&self.running_flop, last_task as usize);
+    /// The cost of each task, if all are equal.
+    pub(crate) fn equal_cost_flop(&self) -> Option<f64> {
+        self.running_flop.is_empty().then_some(self.max_flop)
+    }
+
+    /// The work of the chunks between these numbers of tasks. Any empty chunks must come last.
+    #[inline(always)]
+    pub(crate) fn chunks_flop(&self, bounds: &[u32], work_flop: &mut [f64]) {
+        let (sums, count) = (&self.running_flop[..], work_flop.len());
+        let (first, last) = (bounds[0] as usize, bounds[count] as usize);
+        if let Some(cost_flop) = self.equal_cost_flop() {
+            for (work_flop, pair) in work_flop.iter_mut().zip(bounds.windows(2)) {
+                *work_flop = f64::from((pair[1] - pair[0]) as i32) * cost_flop;
+            }
+        } else if first > 0 && last - first == count && bounds[count - 1] < bounds[count] {
+            // Single tasks lie side by side.
+            for (work_flop, pair) in work_flop.iter_mut().zip(sums[first - 1..last].windows(2)) {
+                *work_flop = pair[1] - pair[0];
+            }
+        } else {
+            let mut before = first.checked_sub(1).map_or(0.0, |task| sums[task]);
+            for (work_flop, &bound) in work_flop.iter_mut().zip(&bounds[1..]) {
+                let sum = sums[bound as usize - 1];
+                (*work_flop, before) = (sum - before, sum);
+            }
+        }
     }
 
     /// The work of `size >= 1` tasks from `first` on.
@@ -99,4 +124,19 @@ impl Workload {
         let before = first.checked_sub(1).map_or(0.0, |task| self.running_flop[task as usize]);
         self.running_flop[(first + size - 1) as usize] - before
     }
+}
+
+/// The costs' sum in an order of its own, the highest, and whether all are whole and not negative.
+#[inline(always)]
+fn survey<const N: usize, V: Lanes<N>>(zero: V, costs: &[f64]) -> (f64, f64, bool) {
+    let (vectors, rest) = costs.as_chunks::<N>();
+    let last = each(|lane| rest.get(lane).copied().unwrap_or(0.0));
+    let (mut sum, mut highest, mut are_whole) = (zero, zero, zero.equals(zero));
+    for &costs in vectors.iter().chain([&last]) {
+        let costs = zero.load(costs);
+        (sum, highest) = (sum + costs, highest.larger(costs));
+        are_whole = are_whole & zero.at_most(costs) & costs.rounded_down().equals(costs);
+    }
+    let highest = highest.to_array().into_iter().fold(0.0, f64::larger);
+    (sum.to_array().iter().sum(), highest, !(!are_whole).any())
 }

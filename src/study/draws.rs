@@ -1,6 +1,6 @@
 //! Numbered draws of a recipe, simulated as one stream.
 
-use crate::engine::{Engine, Outcome, RUN_BYTES, Run, Unit};
+use crate::engine::{Engine, Outcome, RUN_BYTES, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::scenario::machine::Host;
@@ -58,10 +58,11 @@ impl Draws {
         deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
         let plan = &plan;
-        let bytes = self.recipe.bytes() + RUN_BYTES * runs_per_draw as u64;
-        let units = (0..self.count)
-            .map(|draw| Ok(Unit::new(bytes, move || plan(draw, self.scenario(draw)?))));
-        engine.stream(u64::from(self.count) * runs_per_draw as u64, units, deliver)
+        let shares_costs = self.recipe.is_random_only_in_availability();
+        let tables = if shares_costs { self.recipe.machine.bytes() } else { self.recipe.bytes() };
+        let runs = runs_per_draw as u64;
+        let builds = (0..self.count).map(|draw| move || plan(draw, self.scenario(draw)?));
+        engine.stream_alike(runs, tables + RUN_BYTES * runs, builds, deliver)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The table of techniques. Its order is the portfolio's.
 
-use super::plan::{Loop, Plan, Report};
+use super::plan::{Loop, Plan};
+use super::rule::{COMPUTING, ROUND_TRIP};
 use super::{adaptive, dealt, factoring, guided, measured, ramp, weighted};
 
 pub(crate) struct Entry {
@@ -31,10 +32,10 @@ pub(crate) static CATALOG: &[Entry] = &[
     row("PLS", guided::performance_based, "an even first half and an irregular second"),
     row("WF", weighted::by_first_rate, "unequal workers whose rates are known and steady"),
     row("AWF", weighted::unlearnt, "time-stepping programs; a single loop runs as with equal weights"),
-    row("AWF-B", |it| measured::plan(it, measured::BATCHED, Report::COMPUTING), "unknown worker rates; weights apply batch by batch"),
-    row("AWF-C", |it| measured::plan(it, measured::CHUNKED, Report::COMPUTING), "unknown or changing worker rates; weights apply chunk by chunk"),
-    row("AWF-D", |it| measured::plan(it, measured::BATCHED, Report::ROUND_TRIP), "as AWF-B, when waiting for the master matters"),
-    row("AWF-E", |it| measured::plan(it, measured::CHUNKED, Report::ROUND_TRIP), "as AWF-C, when waiting for the master matters"),
-    row("AF", |it| adaptive::plan(it, Report::COMPUTING), "irregular costs on changing workers, with cheap requests"),
-    row("mAF", |it| adaptive::plan(it, Report::ROUND_TRIP), "as AF, when waiting for the master matters"),
+    row("AWF-B", |it| measured::plan(it, measured::BATCHED, COMPUTING), "unknown worker rates; weights apply batch by batch"),
+    row("AWF-C", |it| measured::plan(it, measured::CHUNKED, COMPUTING), "unknown or changing worker rates; weights apply chunk by chunk"),
+    row("AWF-D", |it| measured::plan(it, measured::BATCHED, ROUND_TRIP), "as AWF-B, when waiting for the master matters"),
+    row("AWF-E", |it| measured::plan(it, measured::CHUNKED, ROUND_TRIP), "as AWF-C, when waiting for the master matters"),
+    row("AF", |it| adaptive::plan(it, COMPUTING), "irregular costs on changing workers, with cheap requests"),
+    row("mAF", |it| adaptive::plan(it, ROUND_TRIP), "as AF, when waiting for the master matters"),
 ];

@@ -2,19 +2,22 @@
 //!
 //! A technique is a row of the [`catalog`], which tunes one [`Family`] of rules to a scenario. Each
 //! family has a file here and a shader of the same name that takes the same steps in the same order.
+//! All rules that ignore reports are one family, [`listed`].
 //! Rows that a program has defined for itself follow the catalog's.
 
 pub(crate) mod adaptive;
 mod batch;
 pub(crate) mod catalog;
 pub(crate) mod dealt;
-pub(crate) mod factoring;
-pub(crate) mod guided;
+mod factoring;
+mod guided;
+pub(crate) mod listed;
 pub(crate) mod measured;
 pub(crate) mod openmp;
 pub(crate) mod own;
 mod plan;
-pub(crate) mod ramp;
+mod ramp;
+pub(crate) mod rule;
 pub(crate) mod weighted;
 
 use std::fmt;
@@ -23,7 +26,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use self::catalog::{CATALOG, Entry};
-pub(crate) use self::plan::{Family, Plan, Report, Rule};
+pub(crate) use self::plan::{Family, Plan};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::Scenario;
 

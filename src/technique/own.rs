@@ -3,7 +3,8 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::catalog::{CATALOG, Entry};
-use super::plan::{Family, Loop, Plan, Report, Rule};
+use super::plan::{Family, Loop, Plan};
+use super::rule::{Report, Rule};
 use super::{Least, Technique, row_named};
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::Scenario;
@@ -112,15 +113,13 @@ impl Own {
     }
 }
 
-impl Rule for Own {
-    const BLIND: bool = false;
-
-    fn size(&mut self, worker: usize, tasks_left: u32) -> u32 {
+impl Rule<1, f64> for Own {
+    fn size(&mut self, [worker]: [usize; 1], left: f64) -> f64 {
         let (last_tasks, last_seconds) = self.last[worker];
-        (self.sizes)(&Request { worker, tasks_left, last_tasks, last_seconds })
+        (self.sizes)(&Request { worker, tasks_left: left as u32, last_tasks, last_seconds }).into()
     }
 
-    fn note(&mut self, worker: usize, report: &Report) {
-        self.last[worker] = (report.tasks, report.seconds(Report::COMPUTING));
+    fn note(&mut self, [worker]: [usize; 1], report: &Report<f64>) {
+        self.last[worker] = (report.tasks as u32, report.seconds(false));
     }
 }

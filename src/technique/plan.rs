@@ -1,14 +1,16 @@
 //! What the engines are told about a technique: a family of rules and its constants.
 
+use std::hash::{Hash, Hasher};
+
 use crate::scenario::Scenario;
+use crate::simd::Lanes;
 
 /// Rules that share their code, and a compute pipeline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Family {
     Dealt,
-    Ramp,
-    Guided,
-    Factoring,
+    /// The sizes do not depend on who asks or on any report, so the host lists them in advance.
+    Listed,
     Weighted,
     Measured,
     Adaptive,
@@ -16,11 +18,20 @@ pub(crate) enum Family {
     Own,
 }
 
+/// The file whose rule lists the sizes of a plan of [`Family::Listed`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Law {
+    Ramp,
+    Guided,
+    Factoring,
+}
+
 /// A technique tuned to one scenario. The host works out logarithms and powers here, once, so that
 /// both engines get the same bits. Each family says what `variant`, `a`, `b` and `x` mean to it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Plan {
     pub family: Family,
+    pub law: Option<Law>,
     pub least: u32,
     pub variant: u32,
     pub a: u32,
@@ -28,6 +39,15 @@ pub(crate) struct Plan {
     pub x: f64,
     /// A rough count, which only orders and places the work.
     pub expected_chunks: u32,
+}
+
+/// `x` is never NaN.
+impl Eq for Plan {}
+
+impl Hash for Plan {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.least, self.variant, self.a, self.b, self.x.to_bits()).hash(state);
+    }
 }
 
 /// What a technique may know of a loop before it starts.
@@ -57,59 +77,20 @@ impl<'a> Loop<'a> {
         let halvings = self.share(1).div_ceil(self.least).ilog2() + 1;
         let expected_chunks =
             (per_worker * halvings * self.workers).min(self.tasks.div_ceil(self.least));
-        Plan { family, least: self.least, variant: 0, a: 0, b: 0, x: 0.0, expected_chunks }
+        let least = self.least;
+        Plan { family, law: None, least, variant: 0, a: 0, b: 0, x: 0.0, expected_chunks }
     }
-}
 
-/// What a worker will tell the master about a chunk, with its next request.
-pub(crate) struct Report {
-    pub tasks: u32,
-    /// When the request that got the chunk arrived, and how long it had been under way.
-    pub arrival_s: f64,
-    pub delay_s: f64,
-    pub start_s: f64,
-    pub end_s: f64,
-}
-
-impl Report {
-    pub const COMPUTING: u32 = 0;
-    pub const ROUND_TRIP: u32 = 1;
-    /// No report is shorter, so that rates stay finite.
-    pub const LEAST_S: f64 = 1e-9;
-
-    #[inline]
-    pub fn seconds(&self, clock: u32) -> f64 {
-        let seconds = if clock == Self::ROUND_TRIP {
-            (self.end_s - self.arrival_s) + self.delay_s
-        } else {
-            self.end_s - self.start_s
-        };
-        seconds.max(Self::LEAST_S)
+    /// The same for a rule whose sizes are listed.
+    pub fn listed(&self, law: Law, per_worker: u32) -> Plan {
+        Plan { law: Some(law), ..self.plan(Family::Listed, per_worker) }
     }
-}
-
-/// The master's side of one run.
-pub(crate) trait Rule {
-    /// Whether the sizes are the same whoever asks and whatever is reported.
-    const BLIND: bool;
-
-    /// The next size, which the engine raises to the least size and cuts to `left`.
-    fn size(&mut self, worker: usize, left: u32) -> u32;
-
-    /// Called as the chunk is handed out. The report must not affect any other worker's size
-    /// before this worker's next request.
-    #[inline]
-    fn note(&mut self, _worker: usize, _report: &Report) {}
-
-    /// Hints that `worker` will soon ask.
-    #[inline]
-    fn expect(&self, _worker: usize) {}
 }
 
 /// floor(x + 0.55), as real runtimes round.
-#[inline]
-pub(crate) fn near(x: f64) -> u32 {
-    (x + 0.55) as u32
+#[inline(always)]
+pub(crate) fn near<const N: usize, V: Lanes<N>>(x: V) -> V {
+    (x + x.splat(0.55)).rounded_down()
 }
 
 #[inline]

@@ -2,7 +2,8 @@
 //!
 //! The first size is `a`, and `b` is the step.
 
-use super::plan::{Family, Loop, Plan, Rule, ceiling, near};
+use super::listed::{Repeat, TO_THE_END};
+use super::plan::{Law, Loop, Plan, ceiling, near};
 
 const FALL_EACH_CHUNK: u32 = 0;
 const FALL_EACH_ROUND: u32 = 1;
@@ -13,11 +14,7 @@ const APPROACH_DOUBLE: u32 = 3;
 fn ramp(it: &Loop, variant: u32, a: u32, b: u32) -> Plan {
     let typical = if variant <= FALL_EACH_ROUND && b > 0 { a / 2 } else { a };
     let expected_chunks = it.tasks.div_ceil(typical.max(it.least));
-    let plan = Plan { variant, a, b, expected_chunks, ..it.plan(Family::Ramp, 1) };
-    // One form for every fixed size lets the engine see that two techniques come to the same.
-    let size = a.max(it.least);
-    let is_fixed = b == 0 && variant != APPROACH_DOUBLE;
-    if is_fixed { Plan { variant: FALL_EACH_CHUNK, a: size, least: size, ..plan } } else { plan }
+    Plan { variant, a, b, expected_chunks, ..it.listed(Law::Ramp, 1) }
 }
 
 pub(super) fn self_scheduling(it: &Loop) -> Plan {
@@ -39,7 +36,8 @@ pub(super) fn fixed_size(it: &Loop) -> Plan {
 
 pub(super) fn modified_fixed_size(it: &Loop) -> Plan {
     let share = f64::from(it.share(1));
-    ramp(it, FALL_EACH_CHUNK, if share == 1.0 { 1 } else { near(share / libm::log2(share)) }, 0)
+    let size = if share == 1.0 { 1.0 } else { near(share / libm::log2(share)) };
+    ramp(it, FALL_EACH_CHUNK, size as u32, 0)
 }
 
 /// The first size and the decrement of libomp's `trapezoidal`.
@@ -70,34 +68,20 @@ pub(super) fn variable_increase(it: &Loop) -> Plan {
     ramp(it, APPROACH_DOUBLE, (it.tasks / (4 * it.workers)).max(1), 0)
 }
 
-pub(crate) struct Ramp {
-    plan: Plan,
-    workers: u32,
-    size: u32,
-    in_round: u32,
-}
-
-impl Ramp {
-    pub fn new(plan: Plan, workers: u32) -> Self {
-        Self { plan, workers, size: plan.a, in_round: 0 }
-    }
-}
-
-impl Rule for Ramp {
-    const BLIND: bool = true;
-
-    #[inline]
-    fn size(&mut self, _worker: usize, _left: u32) -> u32 {
-        let (size, Plan { variant, a, b, .. }) = (self.size, self.plan);
-        self.in_round += 1;
-        if variant == FALL_EACH_CHUNK || self.in_round == self.workers {
-            self.in_round = 0;
-            self.size = match variant {
-                RISE_EACH_ROUND => size + b,
-                APPROACH_DOUBLE => size + (2 * a - size) / 2,
-                _ => size.saturating_sub(b),
-            };
-        }
-        size
+pub(super) fn rule(plan: Plan, workers: u32) -> impl FnMut(u32) -> Repeat {
+    let (Plan { variant, least, a, b, .. }, mut next) = (plan, plan.a);
+    move |_| {
+        let size = next;
+        next = match variant {
+            RISE_EACH_ROUND => size + b,
+            APPROACH_DOUBLE => size + (2 * a - size) / 2,
+            _ => size.saturating_sub(b),
+        };
+        let count = match variant {
+            _ if next == size || (next < size && size <= least) => TO_THE_END,
+            FALL_EACH_CHUNK => 1,
+            _ => workers,
+        };
+        Repeat { size, count }
     }
 }

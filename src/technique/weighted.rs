@@ -6,8 +6,10 @@
 use std::sync::Arc;
 
 use super::batch::Batch;
-use super::plan::{Family, Loop, Plan, Report, Rule, near};
+use super::plan::{Family, Loop, Plan, near};
+use super::rule::{LEAST_REPORT_S, Rule};
 use crate::scenario::Platform;
+use crate::simd::{Lanes, Mask};
 
 /// One for each worker, with a mean of 1.
 pub(crate) type Weights = Arc<[f64]>;
@@ -21,8 +23,9 @@ fn relative(rates: impl Iterator<Item = Option<f64>> + Clone) -> Weights {
 
 /// WF's weights for a loop that starts at `time_s`.
 pub(crate) fn by_rate_at(platform: &Platform, time_s: f64) -> Weights {
-    let rates: Vec<f64> = platform.capacities(time_s).map(|(_, rate)| rate).collect();
-    relative(rates.into_iter().map(Some))
+    let mut rates = Vec::new();
+    platform.capacities(time_s, |_, rate| rates.push(Some(rate)));
+    relative(rates.into_iter())
 }
 
 /// A worker's tasks and computing time in one loop.
@@ -57,7 +60,7 @@ impl History {
         for (sums, tally) in self.0.iter_mut().zip(tallies).filter(|it| it.1.tasks > 0) {
             sums.reports += 1.0;
             sums.tasks += sums.reports * f64::from(tally.tasks);
-            sums.seconds += sums.reports * tally.seconds.max(Report::LEAST_S);
+            sums.seconds += sums.reports * tally.seconds.max(LEAST_REPORT_S);
         }
         self
     }
@@ -76,27 +79,36 @@ pub(super) fn unlearnt(it: &Loop) -> Plan {
     it.plan(Family::Weighted, 1)
 }
 
-pub(crate) struct Weighted<'a> {
-    plan: Plan,
-    rates: &'a [f64],
-    batch: Batch,
+pub(crate) struct Weighted<'a, const N: usize, V> {
+    rates: [&'a [f64]; N],
+    workers: V,
+    scale: V,
+    least: V,
+    batch: Batch<N, V>,
 }
 
-impl<'a> Weighted<'a> {
-    pub fn new(plan: Plan, rates: &'a [f64]) -> Self {
-        Self { plan, rates, batch: Batch::default() }
+impl<'a, const N: usize, V: Lanes<N>> Weighted<'a, N, V> {
+    #[inline(always)]
+    pub fn new(zero: V, plans: [&Plan; N], rates: [&'a [f64]; N]) -> Self {
+        Self {
+            rates,
+            workers: zero.splat(rates[0].len() as f64),
+            scale: zero.gather(|lane| plans[lane].x),
+            least: zero.gather(|lane| plans[lane].least.into()),
+            batch: Batch::new(zero),
+        }
     }
 }
 
-impl Rule for Weighted<'_> {
-    const BLIND: bool = false;
-
-    #[inline]
-    fn size(&mut self, worker: usize, left: u32) -> u32 {
-        let mut size = self.batch.size(left, self.rates.len() as u32);
-        if self.plan.x != 0.0 {
-            size = near(self.rates[worker] * self.plan.x * f64::from(size));
+impl<const N: usize, V: Lanes<N>> Rule<N, V> for Weighted<'_, N, V> {
+    #[inline(always)]
+    fn size(&mut self, workers: [usize; N], left: V) -> V {
+        let mut size = self.batch.size(left, self.workers);
+        let weighted = left.splat(0.0).less(self.scale);
+        if weighted.any() {
+            let rate = left.gather(|lane| self.rates[lane][workers[lane]]);
+            size = V::select(weighted, near(rate * self.scale * size), size);
         }
-        self.batch.take(size, self.plan.least)
+        self.batch.take(size, self.least)
     }
 }

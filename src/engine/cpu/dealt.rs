@@ -1,7 +1,9 @@
 //! STATIC's run: one reply to each worker, holding all its blocks. Twin of `shaders/dealt.wgsl`.
 
-use super::{Chunk, Run, Totals, Watch, later};
+use super::{Chunk, Totals, Watch};
+use crate::engine::Run;
 use crate::scenario::Scenario;
+use crate::simd::Lanes;
 use crate::technique::Plan;
 use crate::technique::dealt::block_size;
 
@@ -26,7 +28,7 @@ pub(super) fn run(run: &Run, plan: &Plan, mut watch: Watch) -> Totals {
             if let Some(watch) = &mut watch {
                 let [start_s, end_s] =
                     [before_flop, *work_flop].map(|flop| platform.finish_s(worker, *start_s, flop));
-                watch(Chunk { worker, first_task: next, tasks: size, start_s, end_s });
+                watch(0, Chunk { worker, first_task: next, tasks: size, start_s, end_s });
             }
             next += size;
             blocks += 1;
@@ -38,7 +40,7 @@ pub(super) fn run(run: &Run, plan: &Plan, mut watch: Watch) -> Totals {
     let first = blocks as usize % served;
     for worker in (first..served).chain(0..first) {
         let end_s = platform.finish_s(worker, dealt[worker].0, dealt[worker].1);
-        totals.end_s = later(totals.end_s, end_s);
+        totals.end_s = totals.end_s.larger(end_s);
         totals.engaged_s += end_s - run.first_arrival_s();
     }
     totals

@@ -1,20 +1,36 @@
-//! One run on one core: O(log P) per chunk, and nothing per task.
+//! Runs on one core: O(log P) per chunk, and nothing per task.
+//!
+//! Runs that are alike advance in lockstep, one in each lane of a vector. A run with many workers and
+//! listed sizes serves a batch of requests at a time. Any other run goes alone, a request at a time.
 
+mod batches;
+mod calendar;
+mod chunks;
 mod cursors;
 mod dealt;
 mod events;
-mod requests;
-mod rounds;
+pub(super) mod groups;
+mod network;
+mod rows;
+mod steps;
+mod tree;
+mod workers;
 
-use super::{Run, Totals};
+use self::calendar::Calendar;
+use self::chunks::{Listed, Ruled};
+use self::events::{Queue, serve};
+use self::rows::Rows;
+use self::tree::Tree;
+use super::{Lists, Outcome, Planned, Totals};
+use crate::simd::{InstructionSet, Lanes, each, vectorized};
+use crate::technique::Family;
 use crate::technique::adaptive::Adaptive;
-use crate::technique::factoring::Factoring;
-use crate::technique::guided::Guided;
 use crate::technique::measured::Measured;
 use crate::technique::own::Own;
-use crate::technique::ramp::Ramp;
 use crate::technique::weighted::Weighted;
-use crate::technique::{Family, Plan};
+
+/// From this many workers on, a calendar queue is faster than a tree.
+const MANY_WORKERS: u32 = 512;
 
 /// A chunk as it is handed out.
 #[derive(Debug, Clone, Copy)]
@@ -26,28 +42,99 @@ pub(crate) struct Chunk {
     pub end_s: f64,
 }
 
-/// Sees each chunk, in hand-out order.
-pub(crate) type Watch<'a> = Option<&'a mut dyn FnMut(Chunk)>;
+/// Sees each chunk in hand-out order, with the place of its run among those simulated together.
+pub(super) type Watch<'a> = Option<&'a mut dyn FnMut(usize, Chunk)>;
 
-pub(crate) fn simulate(run: &Run, plan: Plan, watch: Watch) -> Totals {
-    let (workers, least) = (run.scenario.workers(), plan.least);
-    match plan.family {
-        Family::Dealt => dealt::run(run, &plan, watch),
-        Family::Ramp => events::run(run, least, Ramp::new(plan, workers), watch),
-        Family::Guided => events::run(run, least, Guided::new(plan, workers), watch),
-        Family::Factoring => events::run(run, least, Factoring::new(plan, workers), watch),
-        Family::Weighted => {
-            let rates = run.weights.as_deref().unwrap_or(run.scenario.platform.first_rates());
-            events::run(run, least, Weighted::new(plan, rates), watch)
+/// Simulates one of the [`groups`].
+pub(super) fn outcomes(set: InstructionSet, runs: &[&Planned]) -> Vec<Outcome> {
+    let mut lists: Vec<Lists> = runs.iter().map(|it| it.run.lists()).collect();
+    let mut list = |at: usize, chunk: Chunk| {
+        lists[at].sizes.extend(runs[at].run.lists_sizes.then_some(chunk.tasks));
+        if let Some(tally) = lists[at].tallies.get_mut(chunk.worker) {
+            tally.add(chunk.tasks, chunk.start_s, chunk.end_s);
         }
-        Family::Measured => events::run(run, least, Measured::new(plan, workers), watch),
-        Family::Adaptive => events::run(run, least, Adaptive::new(plan, workers), watch),
-        Family::Own => events::run(run, least, Own::new(plan, &run.scenario), watch),
+    };
+    let listens = runs.iter().any(|it| it.run.lists_sizes || it.run.tallies);
+    let watch: Watch = listens.then_some(&mut list);
+    let totals = match runs {
+        [only] => vec![Some(alone(set, only, watch))],
+        _ => in_lockstep(set, runs, watch),
+    };
+    let outcome = |((&run, totals), lists)| match totals {
+        Some(totals) => Outcome::new(run, totals, lists),
+        None => outcomes(set, &[run]).remove(0),
+    };
+    runs.iter().zip(totals).zip(lists).map(outcome).collect()
+}
+
+pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Totals {
+    let Planned { run, plan, .. } = planned;
+    let (workers, arrival_s) = (run.scenario.workers(), run.first_arrival_s());
+    match plan.family {
+        Family::Dealt => dealt::run(run, plan, watch),
+        _ if has_batches(planned) && set != InstructionSet::Scalar && watch.is_none() => {
+            let requests = Calendar::new(set, workers, arrival_s);
+            vectorized!(set, zero => batches::run(zero, planned, requests))
+        }
+        _ if workers >= MANY_WORKERS => {
+            on_queue(planned, Calendar::new(set, workers, arrival_s), watch)
+        }
+        _ => on_queue(planned, Tree::new(workers, arrival_s), watch),
     }
 }
 
-/// The later of two times, neither of which is NaN.
-#[inline]
-fn later(a_s: f64, b_s: f64) -> f64 {
-    if a_s > b_s { a_s } else { b_s }
+fn has_batches(Planned { run, plan, .. }: &Planned) -> bool {
+    plan.family == Family::Listed
+        && run.scenario.workers() >= MANY_WORKERS
+        && steps::suits(&run.scenario.platform)
+}
+
+fn on_queue(planned: &Planned, requests: impl Queue<1, f64>, watch: Watch) -> Totals {
+    let [totals] = match planned.plan.family {
+        Family::Own => {
+            let rule = Own::new(planned.plan, &planned.run.scenario);
+            serve(0.0, [planned], requests, Ruled::new(0.0, [planned], rule), watch)
+        }
+        _ => by_family(0.0, [planned], requests, watch),
+    };
+    totals.expect("the queue of a single run never gives up")
+}
+
+/// A run with no totals has too many ties, and must go [`alone`].
+fn in_lockstep(set: InstructionSet, runs: &[&Planned], watch: Watch) -> Vec<Option<Totals>> {
+    let mut totals = vectorized!(set, zero => {
+        // Spare lanes repeat the last run, and are never active.
+        let lanes = each(|lane| runs[lane.min(runs.len() - 1)]);
+        let arrival_s = zero.gather(|lane| lanes[lane].run.first_arrival_s());
+        let requests = Rows::new(runs[0].run.scenario.workers(), arrival_s, runs.len());
+        by_family(zero, lanes, requests, watch).to_vec()
+    });
+    totals.resize(runs.len(), None);
+    totals
+}
+
+#[inline(always)]
+fn by_family<const N: usize, V: Lanes<N>>(
+    zero: V,
+    runs: [&Planned; N],
+    requests: impl Queue<N, V>,
+    watch: Watch,
+) -> [Option<Totals>; N] {
+    let (workers, plans) = (runs[0].run.scenario.workers(), runs.map(|it| &it.plan));
+    match plans[0].family {
+        Family::Listed => serve(zero, runs, requests, Listed::new(zero, runs), watch),
+        Family::Weighted => {
+            let rule = Weighted::new(zero, plans, runs.map(|it| it.run.rates()));
+            serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
+        }
+        Family::Measured => {
+            let rule = Measured::new(zero, plans, workers);
+            serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
+        }
+        Family::Adaptive => {
+            let rule = Adaptive::new(zero, plans, workers);
+            serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
+        }
+        Family::Dealt | Family::Own => unreachable!("these families have loops of their own"),
+    }
 }

@@ -18,9 +18,7 @@ fn family_parts(family: Family) -> (&'static str, u32) {
     }
     match family {
         Family::Dealt => (shaders!("plan", "dealt"), 0),
-        Family::Ramp => (rule!("ramp"), 0),
-        Family::Guided => (rule!("guided"), 0),
-        Family::Factoring => (rule!("factoring"), 0),
+        Family::Listed => (rule!("listed"), 0),
         Family::Weighted => (rule!("batch", "weighted"), 0),
         Family::Measured => (rule!("batch", "measured"), 2),
         Family::Adaptive => (rule!("adaptive"), 3),

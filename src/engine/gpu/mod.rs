@@ -89,7 +89,7 @@ impl Feeder<'_> {
         while let Some(ticket) = self.waiting.pop_front() {
             let family = ticket.plan().family;
             let pool = self.pools.entry(family).or_insert_with(|| Pool::new(self.gpu, family));
-            if !pool.can_ever_hold(&ticket) || !self.tables.can_ever_hold(ticket.run()) {
+            if !pool.can_ever_hold(&ticket) || !self.tables.can_ever_hold(ticket.planned()) {
                 too_large.push(ticket);
             } else if let Err(ticket) = pool.admit(ticket, &mut self.tables) {
                 if self.is_empty() {

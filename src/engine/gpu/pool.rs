@@ -4,7 +4,7 @@ use super::Gpu;
 use super::buffer::{self, Growing};
 use super::kernel::{Kernel, cells_per_worker};
 use super::space::{Seat, Space};
-use super::tables::Tables;
+use super::tables::{NO_TABLE, Tables};
 use crate::engine::flight::Ticket;
 use crate::engine::{Lists, Totals};
 use crate::error::Result;
@@ -116,7 +116,7 @@ impl<'a> Pool<'a> {
         else {
             return Err(ticket);
         };
-        let Some(addresses) = tables.acquire(ticket.run()) else {
+        let Some(addresses) = tables.acquire(ticket.planned()) else {
             self.space.give_back(state);
             return Err(ticket);
         };
@@ -141,10 +141,8 @@ impl<'a> Pool<'a> {
         let steps = u64::from(self.gpu.tuning.steps);
         let (mut total, mut longest) = (0, 1);
         for active in self.slots.iter_mut().flatten() {
-            let (expected, done) = (
-                u64::from(active.ticket.plan().expected_chunks),
-                steps * u64::from(active.dispatches),
-            );
+            let (expected, done) =
+                (u64::from(active.ticket.planned().chunks()), steps * u64::from(active.dispatches));
             // A run that should have ended may still be listed once. After that, it is just longer.
             let left = if done < expected + steps {
                 expected.saturating_sub(done).min(steps)
@@ -205,7 +203,7 @@ impl<'a> Pool<'a> {
                 self.space.give_back(state);
                 self.free_slots.push(slot);
                 self.news_cells -= self.most_news(&ticket);
-                tables.release(ticket.run());
+                tables.release(ticket.planned());
                 let [engaged_s, _]: [f64; 2] = bytemuck::cast(items.next().unwrap_or_default());
                 let totals = Totals { end_s: bytemuck::cast([low, high]), chunks, engaged_s };
                 ticket.finish(totals, lists, true);
@@ -230,19 +228,19 @@ impl<'a> Pool<'a> {
 
 fn describe(
     ticket: &Ticket,
-    [costs_at, platform_at, weights_at]: [u32; 3],
+    [costs_at, platform_at, rule_table_at]: [u32; 3],
 ) -> [Cell; DESCRIPTION_CELLS as usize] {
     let (scenario, plan) = (&ticket.run().scenario, ticket.plan());
     let varies = if scenario.platform.varies() { VARIES } else { 0 };
     let arrival: [u32; 2] = bytemuck::cast(ticket.run().first_arrival_s());
-    // A platform's table starts with the rates at time 0.
-    let rates_at = if ticket.run().weights.is_some() { weights_at } else { platform_at };
+    // Where there are no weights, the rates at time 0 serve, which a platform's table starts with.
+    let rule_table_at = if rule_table_at == NO_TABLE { platform_at } else { rule_table_at };
     [
         [scenario.tasks(), scenario.workers() | varies, costs_at, platform_at],
         [plan.least, plan.variant, plan.a, plan.b],
         bytemuck::cast([plan.x, scenario.workload.max_flop()]),
         bytemuck::cast([scenario.overhead_s, scenario.delay_s]),
-        [arrival[0], arrival[1], rates_at, 0],
+        [arrival[0], arrival[1], rule_table_at, 0],
     ]
 }
 

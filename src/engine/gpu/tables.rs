@@ -1,37 +1,44 @@
-//! Workloads, platforms and weights on the device. Each is uploaded once, and stays while a run uses it.
+//! Workloads, platforms, weights and lists of sizes on the device. Each is uploaded once, and stays while a run uses it.
 //!
 //! The tables share one address space of 8-byte words, which spans as many buffers (banks) as it
 //! needs, so that a table may be larger than the adapter's largest binding.
 
 use std::collections::HashMap;
 
+use bytemuck::cast_slice;
 use offset_allocator::{Allocation, Allocator};
 
 use super::Gpu;
 use super::buffer::Growing;
-use crate::engine::Run;
+use crate::engine::{Planned, Run};
 
 /// The address of a table with nothing in it.
-const NO_TABLE: u32 = u32::MAX;
+pub(super) const NO_TABLE: u32 = u32::MAX;
 
 pub(super) struct Tables<'a> {
     gpu: &'a Gpu,
     space: Allocator,
     banks: Vec<Growing>,
     /// By the table's address on the host, which its users keep alive.
-    resident: HashMap<*const f64, (Allocation, u32)>,
+    resident: HashMap<*const Word, (Allocation, u32)>,
 }
 
 fn bank_words(gpu: &Gpu) -> usize {
     (gpu.tuning.binding_bytes / 8) as usize
 }
 
-fn tables(run: &Run) -> [&[f64]; 3] {
-    let weights = run.weights.as_deref().unwrap_or_default();
-    [run.scenario.workload.table(), run.scenario.platform.table(), weights]
+type Word = [u32; 2];
+
+fn tables(planned: &Planned) -> [&[Word]; 3] {
+    let Run { scenario, weights, .. } = &planned.run;
+    let of_rule = match weights {
+        Some(weights) => cast_slice(weights),
+        None => cast_slice(planned.repeats()),
+    };
+    [cast_slice(scenario.workload.table()), cast_slice(scenario.platform.table()), of_rule]
 }
 
-fn words(run: &Run) -> usize {
+fn words(run: &Planned) -> usize {
     tables(run).iter().map(|table| table.len()).sum()
 }
 
@@ -41,12 +48,12 @@ impl<'a> Tables<'a> {
         Self { gpu, space, banks: vec![Growing::new(gpu)], resident: HashMap::new() }
     }
 
-    pub fn can_ever_hold(&self, run: &Run) -> bool {
+    pub fn can_ever_hold(&self, run: &Planned) -> bool {
         words(run) <= bank_words(self.gpu) * self.gpu.tuning.banks as usize
     }
 
-    /// The addresses of the workload, the platform and the weights, or `None` if there is no room now.
-    pub fn acquire(&mut self, run: &Run) -> Option<[u32; 3]> {
+    /// The addresses of the workload, the platform and the rule's table, or `None` if there is no room now.
+    pub fn acquire(&mut self, run: &Planned) -> Option<[u32; 3]> {
         // Reads are fastest from a single bank, so only a scenario that needs more gets more.
         let bank_words = bank_words(self.gpu);
         let end = (2 * words(run)).next_multiple_of(bank_words);
@@ -61,7 +68,7 @@ impl<'a> Tables<'a> {
         Some(addresses)
     }
 
-    pub fn release(&mut self, run: &Run) {
+    pub fn release(&mut self, run: &Planned) {
         tables(run).into_iter().for_each(|table| self.free(table));
     }
 
@@ -72,7 +79,7 @@ impl<'a> Tables<'a> {
         self.banks.iter().map(|bank| bank.buffer.clone()).collect()
     }
 
-    fn place(&mut self, table: &[f64], end: usize) -> Option<u32> {
+    fn place(&mut self, table: &[Word], end: usize) -> Option<u32> {
         if table.is_empty() {
             return Some(NO_TABLE);
         }
@@ -90,18 +97,18 @@ impl<'a> Tables<'a> {
         Some(allocation.offset)
     }
 
-    fn upload(&mut self, mut at: usize, mut table: &[f64]) {
+    fn upload(&mut self, mut at: usize, mut table: &[Word]) {
         let bank_words = bank_words(self.gpu);
         while !table.is_empty() {
             let (bank, offset) = (at / bank_words, at % bank_words);
             let (piece, rest) = table.split_at(table.len().min(bank_words - offset));
             self.banks.resize_with(self.banks.len().max(bank + 1), || Growing::new(self.gpu));
-            self.banks[bank].write(self.gpu, 8 * offset as u64, bytemuck::cast_slice(piece));
+            self.banks[bank].write(self.gpu, 8 * offset as u64, cast_slice(piece));
             (at, table) = (at + piece.len(), rest);
         }
     }
 
-    fn free(&mut self, table: &[f64]) {
+    fn free(&mut self, table: &[Word]) {
         if let Some((allocation, users)) = self.resident.get_mut(&table.as_ptr()) {
             *users -= 1;
             if *users == 0 {

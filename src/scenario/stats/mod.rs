@@ -3,8 +3,9 @@
 
 mod cuts;
 
-use self::cuts::{Cut, block_means, highest, jump_flop, mean_cost};
+use self::cuts::{Cut, block_means, jump_flop, mean_cost, pieces};
 use super::{Scenario, Workload};
+use crate::simd::{InstructionSet, Lanes, highest, vectorized};
 
 /// Declares the statistics once, as fields and as the dataset's columns of the same names.
 macro_rules! statistics {
@@ -127,13 +128,13 @@ impl Loop {
             (stats.block_max_16p, stats.block_sd_16p),
         ] = [1, 4, 16].map(|each| {
             let means = block_means(workload, each * workers);
-            (highest(means.iter().copied()), spread(means.into_iter(), workload.mean_flop()))
+            (
+                highest(&means, &means, |mean, _| mean),
+                spread(means.into_iter(), workload.mean_flop()),
+            )
         });
 
-        let equal = |each: u32| {
-            let size = tasks.div_ceil(each * workers);
-            Cut::by(workload, workers, |_| size)
-        };
+        let equal = |each: u32| Cut::equally(workload, workers, tasks.div_ceil(each * workers));
         let taper = |each: u32| Cut::by(workload, workers, |left| left.div_ceil(each * workers));
         let mut blocks_left = workers + 1;
         let blocks = Cut::by(workload, workers, |left| {
@@ -158,14 +159,21 @@ impl Loop {
     fn on(&self, scenario: &Scenario) -> Stats {
         let (platform, bound) = (&scenario.platform, scenario.bound());
         let (span_s, first_rates) = (bound.seconds(), platform.first_rates());
-        let rates: Vec<f64> = platform.capacities(span_s).map(|it| it.0 / span_s).collect();
+        let mut rates = Vec::with_capacity(first_rates.len());
+        platform.capacities(span_s, |flop, _| rates.push(flop));
+        rates.iter_mut().for_each(|flop| *flop /= span_s);
         let rate_mean = rates.iter().sum::<f64>() / rates.len() as f64;
         // A worker that is all but idle until T_bound must not make a statistic infinite.
         let paces: Vec<f64> = rates.iter().map(|rate| 1.0 / rate.max(1e-3 * rate_mean)).collect();
-        let slowest = |work: &[f64]| highest(work.iter().zip(&paces).map(|it| it.0 * it.1));
-        let curves = (0..rates.len()).filter_map(|worker| platform.curve(worker));
-        let (steps_s, varying) =
-            curves.fold((0.0, 0.0), |sum, curve| (sum.0 + curve.step_s(), sum.1 + 1.0));
+        let set = InstructionSet::in_use();
+        let slowest =
+            |work: &[f64]| vectorized!(set, _ => highest(work, &paces, |work, pace| work * pace));
+        let (mut steps_s, mut varying) = (0.0, 0.0);
+        platform.each_curve(|_, curve| {
+            if let Some(curve) = curve {
+                (steps_s, varying) = (steps_s + curve.step_s(), varying + 1.0);
+            }
+        });
         let mut stats = Stats {
             t_ideal: scenario.t_ideal(),
             t_bound: span_s,
@@ -176,8 +184,8 @@ impl Loop {
             speed_max: platform.top_speed(),
             speed_mean: platform.mean_speed(),
             rate_mean,
-            rate_min: rates.iter().copied().fold(f64::INFINITY, f64::min),
-            rate_max: highest(rates.iter().copied()),
+            rate_min: rates.iter().copied().fold(f64::INFINITY, f64::smaller),
+            rate_max: highest(&rates, &rates, |rate, _| rate),
             rate_sd: spread(rates.iter().copied(), rate_mean),
             rate_drift: spread(rates.iter().zip(first_rates).map(|(a, b)| a - b), 0.0),
             rate_fall: slowest(first_rates),
@@ -206,12 +214,14 @@ fn weighted_pieces(workload: &Workload, rates: &[f64]) -> Vec<f64> {
     let (tasks, workers, total) = (workload.tasks(), rates.len() as u32, rates.iter().sum::<f64>());
     let half = f64::from(workers * tasks.div_ceil(2 * workers));
     let (scale, mut done) = (if total > 0.0 { half / total } else { 0.0 }, 0);
-    let piece = |rate: &f64| {
-        let size = ((rate * scale + 0.55) as u32).max(1).min(tasks - done);
-        done += size;
-        (size > 0).then(|| workload.chunk_flop(done - size, size))
-    };
-    rates.iter().map_while(piece).collect()
+    let bounds = rates.iter().map(move |rate| {
+        done = tasks.min(
+            done + (rate * scale + 0.55).larger(1.0).smaller(tasks.into()).rounded_down().indices()
+                [0] as u32,
+        );
+        done
+    });
+    pieces(workload, bounds)
 }
 
 /// The root mean square distance from `centre`.

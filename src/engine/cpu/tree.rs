@@ -1,21 +1,8 @@
-//! Each worker's pending request, in a loser tree. Twin of `shaders/requests.wgsl`.
+//! One run's pending requests, in a loser tree. Twin of `shaders/requests.wgsl`.
 
 use std::hint::select_unpredictable;
 
-/// One pending request for each worker.
-pub(super) trait Queue {
-    /// The earliest arrival and its worker; of equal ones, the lowest worker's.
-    fn first(&self) -> (f64, usize);
-
-    /// Replaces the first request with its worker's next.
-    fn replace_first(&mut self, arrival_s: f64);
-
-    /// The worker that is likely to be served so many requests later, if that is known.
-    #[inline]
-    fn upcoming(&self, _ahead: usize) -> Option<usize> {
-        None
-    }
-}
+use super::events::{Asker, Queue};
 
 /// Times are 0 or more, so their bits sort as they do.
 #[derive(Clone, Copy)]
@@ -45,14 +32,14 @@ impl Tree {
     }
 }
 
-impl Queue for Tree {
+impl Queue<1, f64> for Tree {
     #[inline]
-    fn first(&self) -> (f64, usize) {
-        (f64::from_bits(self.first.arrival as u64), self.first.worker)
+    fn first(&mut self, _active: bool) -> (f64, Asker<1, f64>) {
+        (f64::from_bits(self.first.arrival as u64), Asker::new(0.0, [self.first.worker]))
     }
 
     #[inline]
-    fn replace_first(&mut self, arrival_s: f64) {
+    fn replace_first(&mut self, _first: Asker<1, f64>, arrival_s: f64, _active: bool) {
         let mut winner = Request { arrival: arrival_s.to_bits() as i64, ..self.first };
         let mut node = self.losers.len() + winner.worker;
         while node > 1 {

@@ -1,0 +1,154 @@
+//! The pending requests of runs in lockstep: a lane for each run, sorted down the rows.
+//!
+//! Every lane takes the same steps whatever its times are. A new request is sorted into the top row
+//! and the [`HEAD`] below it. Before the head can run out of early requests it is merged with the next
+//! as many rows, half as often those 2·HEAD with the next as many, and so on.
+//!
+//! A key is an arrival with the worker's number in its lowest bits, so one comparison moves both.
+//! Where the first two keys differ in those bits alone, the exact arrivals decide.
+
+use prefetch_index::prefetch_index;
+
+use super::events::{Asker, Queue};
+use super::network::{merge, ordered, sort};
+use crate::simd::{Lanes, Mask};
+
+/// Until so many requests have been replaced, the top two rows are still the earliest of all.
+const HEAD: usize = 8;
+/// Settling a tie reads all of a lane's requests. A run is given up, to be simulated alone, once that
+/// has taken more reads than this for each of its chunks.
+const TIE_READS: usize = 32;
+/// From this many workers on, their data does not fit the first-level cache.
+const PREFETCH_WORKERS: usize = 512;
+
+pub(super) struct Rows<const N: usize, V: Lanes<N>> {
+    /// The top row, and then a power of two.
+    rows: Vec<V>,
+    /// By worker.
+    arrivals_s: Vec<[f64; N]>,
+    first_arrival_s: V,
+    /// The bits of a key that hold the worker.
+    worker_bits: V,
+    served: usize,
+    ties: V,
+    kept: V::Mask,
+}
+
+impl<const N: usize, V: Lanes<N>> Rows<N, V> {
+    /// Every worker's first request arrives at `arrival_s`. Only the first `runs` lanes are in use.
+    #[inline(always)]
+    pub fn new(workers: u32, arrival_s: V, runs: usize) -> Self {
+        let (rows, zero) = (workers.next_power_of_two(), arrival_s.splat(0.0));
+        // A key that is later than any other, and names worker 0.
+        let never = zero.splat(2f64.powi(1000));
+        Self {
+            rows: vec![never; 1 + HEAD.max(rows as usize)],
+            arrivals_s: vec![[0.0; N]; workers as usize],
+            first_arrival_s: arrival_s,
+            worker_bits: zero.splat(f64::from_bits(u64::from(rows) - 1)),
+            served: 0,
+            ties: zero,
+            kept: zero.mask(|lane| lane < runs),
+        }
+    }
+
+    #[inline(always)]
+    fn time_of(&self, key: V) -> V {
+        key.xor_bits(key.and_bits(self.worker_bits))
+    }
+
+    #[inline(always)]
+    fn asker_in(&self, row: usize) -> Asker<N, V> {
+        Asker::from_bits(self.rows[row].and_bits(self.worker_bits))
+    }
+}
+
+/// Swaps the key of a lane's first request into the top row. The two keys have the same time, so
+/// the rows stay sorted by that.
+#[cold]
+#[inline(never)]
+fn move_first_to_top<const N: usize, V: Lanes<N>>(
+    rows: &mut [V],
+    arrivals_s: &[[f64; N]],
+    lane: usize,
+) {
+    let worker_bits = arrivals_s.len().next_power_of_two() - 1;
+    let worker_in = |row: &V| row.to_array()[lane].to_bits() as usize & worker_bits;
+    let requests = rows[..arrivals_s.len()].iter().map(worker_in);
+    let first = requests.map(|worker| (arrivals_s[worker][lane].to_bits(), worker)).zip(0..).min();
+    let row = first.map_or(0, |first| first.1);
+    let (mut top, mut other) = (rows[0].to_array(), rows[row].to_array());
+    std::mem::swap(&mut top[lane], &mut other[lane]);
+    (rows[0], rows[row]) = (rows[0].load(top), rows[0].load(other));
+}
+
+impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
+    #[inline(always)]
+    fn first(&mut self, active: V::Mask) -> (V, Asker<N, V>) {
+        let (zero, workers) = (self.ties.splat(0.0), self.arrivals_s.len());
+        // The first requests arrive together, and are served in the workers' order.
+        if self.served < workers {
+            let bits = zero.splat(f64::from_bits(self.served as u64));
+            return (self.first_arrival_s, Asker::from_bits(bits));
+        }
+        if self.served == workers {
+            let last = self.rows.len() - 1;
+            sort(&mut self.rows[..last]);
+        }
+        let tied = active & self.time_of(self.rows[1]).equals(self.time_of(self.rows[0]));
+        if tied.any() {
+            tied.lanes().for_each(|lane| move_first_to_top(&mut self.rows, &self.arrivals_s, lane));
+            self.ties = self.ties + zero.ones(tied);
+            let most = (TIE_READS * self.served / workers) as f64;
+            self.kept = self.kept & self.ties.at_most(zero.splat(most));
+        }
+        let first = self.asker_in(0);
+        (zero.gather(|lane| self.arrivals_s[first.workers[lane]][lane]), first)
+    }
+
+    #[inline(always)]
+    fn replace_first(&mut self, first: Asker<N, V>, arrival_s: V, active: V::Mask) {
+        let arrival_s = V::select(active, arrival_s, self.first_arrival_s);
+        let mut key = self.time_of(arrival_s).xor_bits(first.bits);
+        let workers = self.arrivals_s.len();
+        self.served += 1;
+        if self.served <= workers {
+            self.arrivals_s[self.served - 1] = arrival_s.to_array();
+            self.rows[self.served - 1] = key;
+            // A worker that is back at once would go before those that still wait.
+            self.kept = self.kept & (!active | self.first_arrival_s.less(arrival_s));
+            return;
+        }
+        let top = &mut self.rows[..=HEAD];
+        for row in 0..HEAD {
+            (top[row], key) = ordered(top[row + 1], key);
+        }
+        top[HEAD] = key;
+        for (lane, arrival_s) in arrival_s.to_array().into_iter().enumerate() {
+            self.arrivals_s[first.workers[lane]][lane] = arrival_s;
+        }
+        let replaced = self.served - workers;
+        if replaced.is_multiple_of(HEAD) && workers > 1 + HEAD {
+            let rows = &mut self.rows[1..];
+            let most = rows.len().min(2 << replaced.trailing_zeros());
+            (HEAD.ilog2() + 1..=most.ilog2()).for_each(|power| merge(&mut rows[..1 << power]));
+        }
+    }
+
+    #[inline(always)]
+    fn kept(&self, lanes: V::Mask) -> V::Mask {
+        lanes & self.kept
+    }
+
+    #[inline(always)]
+    fn upcoming(&self) -> Option<[Asker<N, V>; 2]> {
+        if self.arrivals_s.len() < PREFETCH_WORKERS || self.served < self.arrivals_s.len() {
+            return None;
+        }
+        let [soon, later] = [self.asker_in(1), self.asker_in(2)];
+        for worker in later.workers {
+            prefetch_index(&self.arrivals_s, worker);
+        }
+        Some([soon, later])
+    }
+}
