@@ -1,7 +1,9 @@
-//! The CPU engine's time per chunk, for each technique, on one thread.
+//! The CPU engine's time per chunk, for each technique, on one thread: for a run alone, and for
+//! eight scenarios in lockstep.
 //!
 //! An iteration is one chunk, so criterion's `time` is the time per chunk.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use criterion::{Criterion, criterion_group, criterion_main};
@@ -10,33 +12,42 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Exponential costs, 512 tasks per worker, and availability uniform in [0.1, 1].
-fn scenario(workers: usize, steps: u32) -> Scenario {
+fn scenarios(workers: usize, steps: u32) -> Vec<Scenario> {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(1);
     let costs = (0..512 * workers).map(|_| -3e8 * (1.0 - generator.random::<f64>()).ln()).collect();
     let mut profile = || {
         let stamp = |step| (5.0 * f64::from(step), generator.random_range(0.1..1.0));
         Availability::cyclic(&(0..steps).map(stamp).collect::<Vec<_>>(), 500.0).unwrap()
     };
-    let profiles: Vec<Availability> = (0..workers).map(|_| profile()).collect();
-    let platform = Platform::new(&profiles.iter().map(|it| (1e9, it)).collect::<Vec<_>>());
-    Scenario::new(Workload::from_flop(costs).unwrap(), platform.unwrap(), 1e-4, 1.66e-5).unwrap()
+    let workload = Arc::new(Workload::from_flop(costs).unwrap());
+    let scenario = |_| {
+        let profiles: Vec<Availability> = (0..workers).map(|_| profile()).collect();
+        let platform = Platform::new(&profiles.iter().map(|it| (1e9, it)).collect::<Vec<_>>());
+        Scenario::new(workload.clone(), platform.unwrap(), 1e-4, 1.66e-5).unwrap()
+    };
+    (0..8).map(scenario).collect()
 }
 
 fn per_chunk(criterion: &mut Criterion) {
     let mut engine = Engine::with_threads(Backend::Cpu, 1).unwrap();
-    for (name, scenario) in [("fixed", scenario(256, 1)), ("varying", scenario(256, 100))] {
+    let (fixed, varying) = (scenarios(256, 1), scenarios(256, 100));
+    for (name, scenarios) in [
+        ("fixed/alone", &fixed[..1]),
+        ("fixed/lockstep", &fixed),
+        ("varying/alone", &varying[..1]),
+        ("varying/lockstep", &varying),
+    ] {
         let mut group = criterion.benchmark_group(format!("chunk/P=256/{name}"));
         for technique in
             Technique::portfolio().into_iter().filter(|it| !it.to_string().contains(','))
         {
-            let run = Run::new(&scenario, technique);
-            let per_run = u64::from(engine.run(std::slice::from_ref(&run)).unwrap()[0].chunks);
+            let runs: Vec<Run> = scenarios.iter().map(|it| Run::new(it, technique)).collect();
+            let per_call: u64 = engine.run(&runs).unwrap().iter().map(|it| u64::from(it.chunks)).sum();
             group.bench_function(technique.to_string(), |bencher| {
                 bencher.iter_custom(|chunks| {
-                    let runs = vec![run.clone(); chunks.div_ceil(per_run) as usize];
-                    let started = Instant::now();
-                    engine.run(&runs).unwrap();
-                    started.elapsed().mul_f64(chunks as f64 / (runs.len() as u64 * per_run) as f64)
+                    let (calls, started) = (chunks.div_ceil(per_call), Instant::now());
+                    (0..calls).for_each(|_| drop(engine.run(&runs).unwrap()));
+                    started.elapsed().mul_f64(chunks as f64 / (calls * per_call) as f64)
                 });
             });
         }

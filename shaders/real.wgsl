@@ -8,7 +8,6 @@ alias U64 = vec2<u32>;
 
 const ZERO = Real(0u, 0u);
 const ONE = Real(0u, 0x3ff00000u);
-const TWO = Real(0u, 0x40000000u);
 const NANOSECOND = Real(0xe826d695u, 0x3e112e0bu);
 const POINT_55 = Real(0x9999999au, 0x3fe19999u);
 

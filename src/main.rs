@@ -1,10 +1,5 @@
 //! The `loopcast` command.
 
-/// It keeps freed memory for the next table, where the system's allocator would hand it back and
-/// take page faults on it again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     // On a machine with no desktop, Mesa's layer for choosing a display's GPU prints errors.
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {

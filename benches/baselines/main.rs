@@ -2,7 +2,10 @@
 //!
 //! `cargo bench --bench baselines [-- PART...]`. It needs Linux, and for the part `simgrid` also g++
 //! and Debian's `libsimgrid-dev`.
+//!
+//! `cargo bench --bench baselines -- --beside BINARY [JOB...]` times this build and another in turn.
 
+mod beside;
 mod jobs;
 mod plain;
 mod process;
@@ -18,8 +21,13 @@ use self::process::Desk;
 fn main() {
     let named: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if std::env::args().any(|word| word == "--beside") {
+        let (binary, jobs) = named.split_first().expect("--beside needs a loopcast binary's path");
+        return beside::compare(&Desk::new(), binary, jobs);
+    }
     let parts = [
         ("simgrid", simgrid::compare as fn(&Desk)),
+        ("long", simgrid::long_run),
         ("plain", beside_plain),
         ("workers", scaling::with_workers),
         ("threads", scaling::with_threads),
@@ -30,7 +38,8 @@ fn main() {
     let names = parts.map(|part| part.0);
     assert!(named.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
     for (name, part) in parts {
-        if named.is_empty() || named.iter().any(|wanted| wanted == name) {
+        // SimGrid takes a quarter of an hour over the long run, so that part must be named.
+        if (named.is_empty() && name != "long") || named.iter().any(|wanted| wanted == name) {
             println!("\n== {name}");
             part(&Desk::new());
         }
@@ -62,16 +71,17 @@ fn twin(scenario: &plain::Scenario, overhead_s: f64) -> Scenario {
     stepped(costs, &availability, overhead_s)
 }
 
-/// T_par, the chunks, and the median seconds that one thread takes for a run.
+/// T_par, the chunks, and the median seconds that one thread takes for a run. Each run has a call to
+/// itself, since copies of it in one call would advance in lockstep.
 fn time_run(scenario: &Scenario, technique: &str) -> (f64, f64, f64) {
     let mut engine = Engine::with_threads(Backend::Cpu, 1).unwrap();
-    let run = Run::new(scenario, technique.parse().unwrap());
-    let outcome = engine.run(std::slice::from_ref(&run)).unwrap().remove(0);
-    let runs = vec![run; 200_000_u32.div_ceil(outcome.chunks) as usize];
+    let run = [Run::new(scenario, technique.parse().unwrap())];
+    let outcome = engine.run(&run).unwrap().remove(0);
+    let repeats = 200_000_u32.div_ceil(outcome.chunks);
     let mut seconds = [(); 9].map(|()| {
         let started = Instant::now();
-        engine.run(&runs).unwrap();
-        started.elapsed().as_secs_f64() / runs.len() as f64
+        (0..repeats).for_each(|_| drop(engine.run(&run).unwrap()));
+        started.elapsed().as_secs_f64() / f64::from(repeats)
     });
     seconds.sort_by(f64::total_cmp);
     (outcome.t_par, outcome.chunks.into(), seconds[4])

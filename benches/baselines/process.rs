@@ -1,11 +1,14 @@
 //! Runs the command, and reads what it took from Linux's `/proc`.
 
 use std::fs;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+
+pub const THIS_BUILD: &str = env!("CARGO_BIN_EXE_loopcast");
 
 /// A scratch folder.
 pub struct Desk(pub tempfile::TempDir);
@@ -36,8 +39,12 @@ impl Desk {
     }
 
     pub fn run(&self, arguments: &str) -> Taken {
+        self.run_binary(Path::new(THIS_BUILD), arguments)
+    }
+
+    pub fn run_binary(&self, binary: &Path, arguments: &str) -> Taken {
         let (started, before_s, ended) = (Instant::now(), cpu_seconds().1, AtomicBool::new(false));
-        let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast"));
+        let mut command = Command::new(binary);
         command.current_dir(&self.0).args(arguments.split_whitespace()).arg("--json");
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (id, ended) = (child.id(), &ended);

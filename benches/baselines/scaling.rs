@@ -38,7 +38,7 @@ pub fn with_threads(desk: &Desk) {
     );
 }
 
-fn write_costs(desk: &Desk, lines: usize, table: bool) -> usize {
+pub fn write_costs(desk: &Desk, lines: usize, table: bool) -> usize {
     let mut text = String::from(if table { "task,runtime_s\n" } else { "runtime_s\n" });
     for (task, pair) in plain::build(lines, 1, 3, 0, 1).prefix.windows(2).enumerate() {
         let name = if table { format!("t{task},") } else { String::new() };

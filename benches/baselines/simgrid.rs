@@ -22,7 +22,9 @@ fn numbers(path: &Path) -> Vec<f64> {
     lines.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect()
 }
 
-pub fn compare(desk: &Desk) {
+/// Builds the SimGrid program. What it returns runs a technique on the scenario exported to `x`, and
+/// gives T_par, the chunks, and the seconds of setting up and of simulating.
+fn simgrid(desk: &Desk) -> impl Fn(&str) -> Vec<f64> + use<> {
     let (program, folder) = (desk.0.path().join("master_workers"), desk.0.path().join("x"));
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baselines/master_workers.cpp");
     let built = Command::new("g++")
@@ -30,7 +32,35 @@ pub fn compare(desk: &Desk) {
         .arg(&program)
         .status();
     assert!(built.is_ok_and(|it| it.success()), "install Debian's g++ and libsimgrid-dev");
+    move |technique| {
+        let output = Command::new(&program).arg(&folder).arg(technique).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let printed = String::from_utf8(output.stdout).unwrap();
+        printed.split_whitespace().map(|word| word.parse().unwrap()).collect()
+    }
+}
 
+/// SS on 2^24 tasks and 2,048 workers: SimGrid's simulating against loopcast's whole process.
+pub fn long_run(desk: &Desk) {
+    let simgrid = simgrid(desk);
+    for (varying, name) in [(false, "fixed"), (true, "varying")] {
+        let flags = flags(24, 2048, varying);
+        desk.run(&format!("export simgrid {flags} --out x --force"));
+        let ours = || desk.run(&format!("simulate {flags} --samples 1 --technique SS --threads 1"));
+        let mut taken = vec![ours(), ours(), ours()];
+        let theirs = simgrid("SS");
+        taken.extend([ours(), ours()]);
+        taken.sort_by(|a, b| a.cpu_s.total_cmp(&b.cpu_s));
+        let (cpu_s, result) = (taken[2].cpu_s, &taken[2].json["results"][0]);
+        let found = ["t_par", "chunks"].map(|key| result[key].as_f64().unwrap());
+        assert_agree(found.into(), (theirs[0], theirs[1]), "SS");
+        let ratio = theirs[3] / cpu_s;
+        println!("{name}: SimGrid {:.0} s, loopcast {cpu_s:.2} s, ratio {ratio:.0}", theirs[3]);
+    }
+}
+
+pub fn compare(desk: &Desk) {
+    let (simgrid, folder, mut ratios) = (simgrid(desk), desk.0.path().join("x"), Vec::new());
     println!(
         "N     P     availability  technique  SimGrid chunks/s  loopcast chunks/s  ratio  with set-up"
     );
@@ -46,13 +76,10 @@ pub fn compare(desk: &Desk) {
             (0..workers).map(|w| numbers(&folder.join(format!("w{w:05}.profile")))).collect();
         let scenario = stepped(numbers(&folder.join("costs.txt")), &profiles, plain::OVERHEAD_S);
         for technique in techniques {
-            let output = Command::new(&program).arg(&folder).arg(technique).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-            let printed = String::from_utf8(output.stdout).unwrap();
-            let theirs: Vec<f64> =
-                printed.split_whitespace().map(|word| word.parse().unwrap()).collect();
+            let theirs = simgrid(technique);
             let (t_par, chunks, seconds) = time_run(&scenario, technique);
             assert_agree((t_par, chunks), (theirs[0], theirs[1]), technique);
+            ratios.extend((techniques == large).then_some(theirs[3] / seconds));
             let whole = desk
                 .run(&format!("simulate {flags} --samples 1 --technique {technique} --threads 1"));
             println!(
@@ -65,4 +92,6 @@ pub fn compare(desk: &Desk) {
             );
         }
     }
+    let mean = (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    println!("The geometric mean of the ratios from N = 2^20 on is {mean:.0}.");
 }

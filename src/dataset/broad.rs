@@ -138,7 +138,9 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
     let mut generator = values_seed.generator();
     let draw = |values: &mut [f64]| {
         Distribution { law, min: 0.0, max: 1.0 }.fill(&mut generator, values);
-        values.iter_mut().for_each(|value| *value = low + (1.0 - low) * f64::from(*value as f32));
+        vectorized!(InstructionSet::in_use(), _ => for value in values.iter_mut() {
+            *value = low + (1.0 - low) * f64::from(*value as f32);
+        });
     };
     let (platform, availability) = match kind {
         0 => (Platform::dedicated(speeds)?, "1".to_owned()),

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use rayon::prelude::*;
 
-use super::encode::Rows;
+use super::encode::{Measures, Rows};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::{Drawn, Sweep, read};
@@ -29,7 +29,7 @@ pub(super) fn sample(sweep: &Sweep, rows: &Rows) -> Result<u64> {
         let Drawn { ids, scenario, .. } = sweep.draw(first + at as u64)?;
         let runs = techniques.par_iter().zip(&rows.outcomes[at * techniques.len()..]);
         if let Some((technique, _)) =
-            runs.find_first(|(it, found)| on_cpu(&scenario, **it) != **found)
+            runs.find_first(|(it, found)| Measures::of(&on_cpu(&scenario, **it)) != **found)
         {
             return Err(Error::failure(format!(
                 "the GPU and the CPU disagree on {technique} in scenario {}, so its part was not \
@@ -74,8 +74,8 @@ pub(crate) fn rerun(
     let (records, scenarios): (Vec<_>, Vec<_>) =
         Drawn::into_records(vec![sweep.draw(scenario)?]).unzip();
     let runs: Vec<Run> = sweep.techniques.iter().map(|&it| Run::new(&scenarios[0], it)).collect();
-    let mut rows = Rows::new(&sweep);
-    (rows.records, rows.outcomes) = (records, engine.run(&runs)?);
+    let (mut rows, outcomes) = (Rows::new(&sweep), engine.run(&runs)?);
+    (rows.records, rows.outcomes) = (records, outcomes.iter().map(Measures::of).collect());
     let again = rows.columns();
 
     let (mut differences, mut compared) = (Vec::new(), 0);
@@ -98,7 +98,7 @@ pub(crate) fn rerun(
         compared += to - from;
         Ok(())
     })?;
-    let outcomes = sweep.techniques.iter().copied().zip(rows.outcomes).collect();
+    let outcomes = sweep.techniques.iter().copied().zip(outcomes).collect();
     Ok(Rerun { t_ideal: scenarios[0].t_ideal(), outcomes, differences })
 }
 
@@ -111,7 +111,8 @@ mod tests {
         let sweep = Sweep::load(Path::new("quick"), 1, None).unwrap();
         let mut rows = Rows::new(&sweep);
         for (record, scenario) in Drawn::into_records(vec![sweep.draw(7).unwrap()]) {
-            rows.outcomes.extend(sweep.techniques.iter().map(|&it| on_cpu(&scenario, it)));
+            rows.outcomes
+                .extend(sweep.techniques.iter().map(|&it| Measures::of(&on_cpu(&scenario, it))));
             rows.records.push(record);
         }
         assert_eq!(sample(&sweep, &rows), Ok(34));

@@ -68,6 +68,23 @@ pub(super) struct Record {
     pub stats: Stats,
 }
 
+/// What a row keeps of its run's outcome, in less than half the memory.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Measures {
+    pub t_par: f64,
+    pub chunks: u32,
+    load_imbalance: f64,
+    master_utilisation: f64,
+}
+
+impl Measures {
+    pub fn of(
+        &Outcome { t_par, chunks, load_imbalance, master_utilisation, .. }: &Outcome,
+    ) -> Self {
+        Self { t_par, chunks, load_imbalance, master_utilisation }
+    }
+}
+
 /// Consecutive scenarios of a sweep.
 pub(super) struct Rows {
     sweep_id: String,
@@ -76,7 +93,7 @@ pub(super) struct Rows {
     cells: Vec<(String, bool)>,
     pub records: Vec<Record>,
     /// For each technique of each record.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Measures>,
 }
 
 impl Rows {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::encode::{Record, Rows};
+use super::encode::{Measures, Record, Rows};
 use super::run::part_scenarios;
 use super::{Drawn, Shard, Span, Sweep};
 use crate::engine::{Outcome, on_cpu};
@@ -65,7 +65,7 @@ pub(crate) fn estimate(sweep: &Sweep, shard: Shard) -> Result<Estimate> {
     let empty_bytes = rows.encode()?.len();
     for (record, outcomes) in samples.into_iter().flat_map(|it| it.rows) {
         rows.records.push(record);
-        rows.outcomes.extend(outcomes);
+        rows.outcomes.extend(outcomes.iter().map(Measures::of));
     }
     let encoding = Instant::now();
     let bytes = rows.encode()?.len() - empty_bytes;

@@ -3,13 +3,12 @@
 //! It is a page with a dictionary, and a page that lists runs of equal entries. Parquet's own writer
 //! makes the same encoding, but looks every row up in the dictionary.
 
-use std::collections::HashMap;
-
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_schema::DataType;
 use bytes::Bytes;
+use foldhash::{HashMap, HashMapExt};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rayon::ThreadPool;
 use serde::Serialize;
 
-use super::encode::Rows;
+use super::encode::{Measures, Rows};
 use super::write::Writer;
 use super::{Bundle, Drawn, Shard, Sweep, check, folder};
 use crate::engine::{Engine, Outcome, RUN_BYTES, Run, Unit, Usage};
@@ -67,12 +67,8 @@ impl Summary {
         }
         self.scenarios += 1;
         self.rows += outcomes.len() as u64;
-        self.chunks += chunks(outcomes);
+        self.chunks += outcomes.iter().map(|it| u64::from(it.chunks)).sum::<u64>();
     }
-}
-
-fn chunks(outcomes: &[Outcome]) -> u64 {
-    outcomes.iter().map(|it| u64::from(it.chunks)).sum()
 }
 
 pub(super) fn part_scenarios(sweep: &Sweep) -> usize {
@@ -148,7 +144,7 @@ impl Job<'_> {
                 }
                 summary.add(record.stats.t_ideal, outcomes);
                 rows.records.push(record);
-                rows.outcomes.extend_from_slice(outcomes);
+                rows.outcomes.extend(outcomes.iter().map(Measures::of));
             }
             if since.elapsed() >= self.checkpoint {
                 cut(&mut rows)?;
@@ -187,7 +183,7 @@ fn commit(
         writer.commit(
             span,
             &threads.install(|| rows.encode())?,
-            chunks(&rows.outcomes),
+            rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum(),
             devices,
         )?;
     }

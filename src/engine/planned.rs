@@ -1,7 +1,8 @@
 //! Runs with all that the host works out before either engine starts.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Run;
 use crate::technique::Plan;

@@ -141,6 +141,16 @@ impl Distribution {
     }
 }
 
+#[inline(never)]
+fn normals(generator: &mut Generator, values: &mut [f64]) {
+    draw_each(generator, values, |it| StandardNormal.sample(it));
+}
+
+#[inline(never)]
+fn exponentials(generator: &mut Generator, values: &mut [f64]) {
+    draw_each(generator, values, |it| Exp1.sample(it));
+}
+
 /// Works on a copy of the generator, which the compiler can keep in registers.
 #[inline(always)]
 fn draw_each(generator: &mut Generator, values: &mut [f64], draw: impl Fn(&mut Generator) -> f64) {
@@ -154,18 +164,19 @@ fn draw_each(generator: &mut Generator, values: &mut [f64], draw: impl Fn(&mut G
 impl Law {
     #[inline(always)]
     fn fill(self, generator: &mut Generator, values: &mut [f64]) {
-        let normal = |generator: &mut Generator| -> f64 { StandardNormal.sample(generator) };
-        let exponential = |generator: &mut Generator| -> f64 { Exp1.sample(generator) };
         match self {
             Self::Constant(value) => values.fill(value),
             Self::Uniform { low, high } => {
                 draw_each(generator, values, |it| low + (high - low) * unit(it));
             }
-            Self::Normal { mean, sd } => draw_each(generator, values, |it| mean + sd * normal(it)),
+            Self::Normal { mean, sd } => {
+                normals(generator, values);
+                values.iter_mut().for_each(|value| *value = mean + sd * *value);
+            }
             Self::Gamma { shape: 2.0, scale } => {
                 for values in values.chunks_mut(BLOCK / 2) {
                     let pairs = &mut [[0.0; 2]; BLOCK / 2][..values.len()];
-                    draw_each(generator, pairs.as_flattened_mut(), exponential);
+                    exponentials(generator, pairs.as_flattened_mut());
                     values
                         .iter_mut()
                         .zip(pairs)
@@ -176,15 +187,20 @@ impl Law {
                 let gamma = Gamma::new(shape, scale).expect("shape and scale are above 0");
                 draw_each(generator, values, |it| gamma.sample(it));
             }
-            Self::Exponential { mean } => draw_each(generator, values, |it| mean * exponential(it)),
+            Self::Exponential { mean } => {
+                exponentials(generator, values);
+                values.iter_mut().for_each(|value| *value *= mean);
+            }
             Self::Lognormal { mean, cv } => {
                 let variance = libm::log1p(cv * cv);
                 let (centre, sd) = (libm::log(mean) - variance / 2.0, variance.sqrt());
-                draw_each(generator, values, |it| centre + sd * normal(it));
+                normals(generator, values);
+                values.iter_mut().for_each(|value| *value = centre + sd * *value);
                 scaled_exp(1.0, values);
             }
             Self::Pareto { shape, scale } => {
-                draw_each(generator, values, |it| exponential(it) / shape);
+                exponentials(generator, values);
+                values.iter_mut().for_each(|value| *value /= shape);
                 scaled_exp(scale, values);
             }
             Self::Bimodal { low, high, chance } => {

@@ -31,10 +31,13 @@ impl Range {
     }
 
     /// Returns the value without the sign that a zero may carry.
+    #[inline]
     pub fn check(&self, what: &str, value: f64) -> Result<f64> {
-        if self.holds(value) {
-            return Ok(value.abs());
-        }
+        if self.holds(value) { Ok(value.abs()) } else { self.refusal(what, value) }
+    }
+
+    #[cold]
+    fn refusal(&self, what: &str, value: f64) -> Result<f64> {
         let Self { least, most, unit, .. } = self;
         let zero = if self.zero { "0, or " } else { "" };
         refuse!("{what} is {value:?}{unit}; it must be {zero}from {least:e} to {most:e}{unit}")

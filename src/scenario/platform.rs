@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::curve::{Curve, Moment};
 use super::{Availability, limits};
 use crate::error::{Result, refuse};
+use crate::simd::Lanes;
 
 /// Workers, each with a peak speed and an availability.
 #[derive(Debug, Clone)]
@@ -126,9 +127,9 @@ impl Platform {
 
     fn with_speeds(speeds: Vec<f64>) -> Result<Self> {
         let workers = limits::workers(speeds.len() as u64)?;
-        let (mut top_speed, mut sum) = (0.0_f64, 0.0);
+        let (mut top_speed, mut sum) = (0.0, 0.0);
         for &speed in &speeds {
-            top_speed = top_speed.max(limits::SPEED.check("a worker's speed", speed)?);
+            top_speed = limits::SPEED.check("a worker's speed", speed)?.larger(top_speed);
             sum += speed;
         }
         let mean_speed = sum / f64::from(workers);
@@ -147,6 +148,7 @@ impl Platform {
             .then_some(Steps { step_s: times_s[1], count: first.segments })
     }
 
+    #[inline(always)]
     fn push_curve(
         &mut self,
         worker: usize,

@@ -100,3 +100,29 @@ fn bench_checks_parity_and_writes_its_figures() {
         assert!((0.0..=1.0).contains(&number(&figures["lanes"]["share_of_lane_steps_working"])));
     }
 }
+
+#[test]
+fn a_setting_forces_the_instruction_set_and_changes_no_result() {
+    let desk = Desk::new();
+    let with = |set: &str, arguments: &str| {
+        desk.command(arguments).env("LOOPCAST_SIMD", set).output().unwrap()
+    };
+    let json = |set: &str, arguments: &str| -> serde_json::Value {
+        serde_json::from_slice(&with(set, &format!("{arguments} --json")).stdout).unwrap()
+    };
+    let sets = loopcast::InstructionSet::available();
+    assert_eq!(json("", "devices")["instruction_set"], sets[0].to_string());
+    for set in sets.iter().map(ToString::to_string) {
+        assert_eq!(json(&set, "devices")["instruction_set"], set);
+        json(&set, &format!("sweep broad --scenarios 96 --backend cpu --out {set}"));
+        json(&set, &format!("export csv {set} --out {set}.csv"));
+        assert!(desk.read(&format!("{set}.csv")) == desk.read(&format!("{}.csv", sets[0])), "{set}");
+    }
+    let lacking = if cfg!(target_arch = "aarch64") { "avx2" } else { "neon" };
+    for (set, cause) in [("sse9", "not an instruction set"), (lacking, "this processor has no")] {
+        let output = with(set, "techniques");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(2));
+        assert!(["LOOPCAST_SIMD", cause, "scalar"].iter().all(|it| message.contains(it)), "{message}");
+    }
+}

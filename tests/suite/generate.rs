@@ -1,5 +1,7 @@
 //! Seeded scenarios of every kind, in a plain form that the reference simulator reads too.
 
+use std::sync::Arc;
+
 use loopcast::{Availability, Platform, Scenario, Technique, Workload};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -21,6 +23,11 @@ pub struct Plain {
 
 impl Plain {
     pub fn scenario(&self) -> Scenario {
+        self.scenario_on(Arc::new(Workload::from_flop(self.costs.clone()).unwrap()))
+    }
+
+    /// `workload` must have these costs.
+    pub fn scenario_on(&self, workload: Arc<Workload>) -> Scenario {
         let availability = |worker: &Worker| match worker.cycle_s {
             Some(cycle_s) => Availability::cyclic(&worker.stamps, cycle_s).unwrap(),
             None => Availability::steps(&worker.stamps).unwrap(),
@@ -28,7 +35,6 @@ impl Plain {
         let profiles: Vec<Availability> = self.workers.iter().map(availability).collect();
         let workers: Vec<_> =
             self.workers.iter().map(|worker| worker.speed).zip(&profiles).collect();
-        let workload = Workload::from_flop(self.costs.clone()).unwrap();
         Scenario::new(workload, Platform::new(&workers).unwrap(), self.overhead_s, self.delay_s)
             .unwrap()
     }

@@ -19,3 +19,4 @@ mod stored;
 mod support;
 mod survival;
 mod sweeps;
+mod vectors;

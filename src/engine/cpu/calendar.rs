@@ -101,7 +101,7 @@ impl Calendar {
         let requests: &[[f64; 2]] = bytemuck::cast_slice(&self.sorted[self.next + places..][..N]);
         let (arrival_s, bits) = zero.load_pairs(each(|lane| &requests[lane]));
         let workers = each(|lane| requests[lane][1].to_bits() as usize);
-        (arrival_s, Asker { workers, bits })
+        (arrival_s, Asker { workers, bits, first_rate: None })
     }
 
     /// Replaces the first `count` requests with their workers' next ones.
@@ -239,7 +239,7 @@ impl Calendar {
 #[inline(always)]
 fn sort<const N: usize, V: Lanes<N>>(zero: V, requests: &mut [Request]) {
     let count = requests.len();
-    if N > 1 && count <= FEW {
+    if count <= FEW {
         let (mut unsorted, mut times_s, mut places) = ([LATER; FEW], [0.0; FEW], [0; FEW]);
         for (at, request) in requests.iter().enumerate() {
             (unsorted[at], times_s[at]) = (*request, f64::from_bits(request.arrival));

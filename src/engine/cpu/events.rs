@@ -14,18 +14,24 @@ pub(super) struct Asker<const N: usize, V> {
     pub workers: [usize; N],
     /// Reals whose bits are those numbers.
     pub bits: V,
+    /// Their rates at time 0, if the queue has those at hand.
+    pub first_rate: Option<V>,
 }
 
 impl<const N: usize, V: Lanes<N>> Asker<N, V> {
     #[inline(always)]
     pub fn from_bits(bits: V) -> Self {
         let lanes = bits.to_array();
-        Self { workers: each(|lane| lanes[lane].to_bits() as usize), bits }
+        Self { workers: each(|lane| lanes[lane].to_bits() as usize), bits, first_rate: None }
     }
 
     #[inline(always)]
     pub fn new(zero: V, workers: [usize; N]) -> Self {
-        Self { workers, bits: zero.gather(|lane| f64::from_bits(workers[lane] as u64)) }
+        Self {
+            workers,
+            bits: zero.gather(|lane| f64::from_bits(workers[lane] as u64)),
+            first_rate: None,
+        }
     }
 
     #[inline(always)]

@@ -8,26 +8,28 @@ use crate::technique::Family;
 /// Past this many workers, the state of several runs would take too much memory and cache.
 const MOST_WORKERS: u32 = 1 << 14;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::LazyLock<std::collections::HashMap<String, f64>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect()
-        });
-    K.get(name).copied().unwrap_or(default)
-}
-
 /// What the runs of a group must share; `None` for a run that goes alone.
 fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
-    let (workers, has_lanes) =
-        (run.scenario.workers(), !matches!(plan.family, Family::Dealt | Family::Own));
-    (has_lanes && workers <= MOST_WORKERS && (plan.family != Family::Listed || workers <= *MOST))
-        .then_some((workers, plan.family))
+    let (workers, family) = (run.scenario.workers(), plan.family);
+    let has_lanes = workers <= MOST_WORKERS && !matches!(family, Family::Dealt | Family::Own);
+    has_lanes.then_some((workers, family))
 }
-static MOST: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("MOST", 1e9) as u32);
 
 /// A group takes as long as its longest run. It pays if it has the chunks of this many such runs.
 fn least_fill(planned: &Planned) -> f64 {
-    if has_batches(planned) { knob("FILLB", 5.0) } else { knob("FILL", 2.5) }
+    if has_batches(planned) { 5.0 } else { 2.5 }
+}
+
+/// Sorts runs so that those of about one length stand together. One lane with a curve makes all of
+/// its group search, so those stand together too.
+fn order(planned: &Planned) -> impl Ord + use<> {
+    let (chunks, varies) = (planned.chunks(), planned.run.scenario.platform.varies());
+    let half_octaves = u64::from(chunks).pow(2).max(1).ilog2();
+    // Listed lengths are exact and far apart, so they come first. The two kinds of platform take
+    // turns to lead, so that neighbouring lengths meet with the same kind.
+    let by_platform = varies && planned.plan.family != Family::Listed;
+    let by_length = (Reverse(half_octaves), varies == (half_octaves % 2 == 0), Reverse(chunks));
+    (kind(planned), by_platform, by_length, planned.repeats().as_ptr().addr())
 }
 
 /// Splits `runs` into groups of up to `lanes`. A group of one goes alone.
@@ -36,21 +38,7 @@ pub(in crate::engine) fn split<T>(
     lanes: usize,
     planned: impl Fn(&T) -> &Planned,
 ) -> Vec<Vec<T>> {
-    // Runs of about one length stand together, and among those the ones that search curves.
-    let per_octave = knob("OCT", 2.0);
-    runs.sort_by_cached_key(|run| {
-        let it = planned(run);
-        let length = (f64::from(it.chunks()).log2() * per_octave) as u32;
-        let varies = it.run.scenario.platform.varies();
-        (
-            kind(it),
-            varies && it.plan.family != Family::Listed,
-            Reverse(length),
-            varies == (length % 2 == 0),
-            Reverse(it.chunks()),
-            it.repeats().as_ptr().addr(),
-        )
-    });
+    runs.sort_by_cached_key(|run| order(planned(run)));
     let (mut groups, mut runs) = (Vec::new(), runs.into_iter());
     while let Some(first) = runs.as_slice().first().map(&planned) {
         let its_kind = kind(first);

@@ -106,7 +106,7 @@ fn in_lockstep(set: InstructionSet, runs: &[&Planned], watch: Watch) -> Vec<Opti
         // Spare lanes repeat the last run, and are never active.
         let lanes = each(|lane| runs[lane.min(runs.len() - 1)]);
         let arrival_s = zero.gather(|lane| lanes[lane].run.first_arrival_s());
-        let requests = Rows::new(runs[0].run.scenario.workers(), arrival_s, runs.len());
+        let requests = Rows::new(lanes.map(|it| it.run.scenario.platform.first_rates()), arrival_s, runs.len());
         by_family(zero, lanes, requests, watch).to_vec()
     });
     totals.resize(runs.len(), None);

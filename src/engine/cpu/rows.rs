@@ -10,8 +10,8 @@
 use prefetch_index::prefetch_index;
 
 use super::events::{Asker, Queue};
-use super::network::{merge, ordered, sort};
-use crate::simd::{Lanes, Mask};
+use super::network::{merge, sort};
+use crate::simd::{Lanes, Mask, each};
 
 /// Until so many requests have been replaced, the top two rows are still the earliest of all.
 const HEAD: usize = 8;
@@ -24,8 +24,10 @@ const PREFETCH_WORKERS: usize = 512;
 pub(super) struct Rows<const N: usize, V: Lanes<N>> {
     /// The top row, and then a power of two.
     rows: Vec<V>,
-    /// By worker.
-    arrivals_s: Vec<[f64; N]>,
+    /// A copy of the top row, which need not wait for a trip through memory.
+    top: V,
+    /// By worker and lane: the exact arrival, and the rate at time 0, which comes with the same read.
+    requests: Vec<[[f64; 2]; N]>,
     first_arrival_s: V,
     /// The bits of a key that hold the worker.
     worker_bits: V,
@@ -37,15 +39,18 @@ pub(super) struct Rows<const N: usize, V: Lanes<N>> {
 impl<const N: usize, V: Lanes<N>> Rows<N, V> {
     /// Every worker's first request arrives at `arrival_s`. Only the first `runs` lanes are in use.
     #[inline(always)]
-    pub fn new(workers: u32, arrival_s: V, runs: usize) -> Self {
+    pub fn new(rates: [&[f64]; N], arrival_s: V, runs: usize) -> Self {
+        let (workers, arrivals_s) = (rates[0].len(), arrival_s.to_array());
+        let request = |worker| each(|lane| [arrivals_s[lane], rates[lane][worker]]);
         let (rows, zero) = (workers.next_power_of_two(), arrival_s.splat(0.0));
         // A key that is later than any other, and names worker 0.
         let never = zero.splat(2f64.powi(1000));
         Self {
-            rows: vec![never; 1 + HEAD.max(rows as usize)],
-            arrivals_s: vec![[0.0; N]; workers as usize],
+            rows: vec![never; 1 + HEAD.max(rows)],
+            top: never,
+            requests: (0..workers).map(request).collect(),
             first_arrival_s: arrival_s,
-            worker_bits: zero.splat(f64::from_bits(u64::from(rows) - 1)),
+            worker_bits: zero.splat(f64::from_bits(rows as u64 - 1)),
             served: 0,
             ties: zero,
             kept: zero.mask(|lane| lane < runs),
@@ -58,8 +63,15 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
     }
 
     #[inline(always)]
-    fn asker_in(&self, row: usize) -> Asker<N, V> {
-        Asker::from_bits(self.rows[row].and_bits(self.worker_bits))
+    fn request_of(&self, asker: Asker<N, V>) -> (V, Asker<N, V>) {
+        let (arrival_s, rate) =
+            self.top.load_pairs(each(|lane| &self.requests[asker.workers[lane]][lane]));
+        (arrival_s, Asker { first_rate: Some(rate), ..asker })
+    }
+
+    #[inline(always)]
+    fn asker_of(&self, key: V) -> Asker<N, V> {
+        Asker::from_bits(key.and_bits(self.worker_bits))
     }
 }
 
@@ -69,13 +81,13 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
 #[inline(never)]
 fn move_first_to_top<const N: usize, V: Lanes<N>>(
     rows: &mut [V],
-    arrivals_s: &[[f64; N]],
+    requests: &[[[f64; 2]; N]],
     lane: usize,
 ) {
-    let worker_bits = arrivals_s.len().next_power_of_two() - 1;
+    let worker_bits = requests.len().next_power_of_two() - 1;
     let worker_in = |row: &V| row.to_array()[lane].to_bits() as usize & worker_bits;
-    let requests = rows[..arrivals_s.len()].iter().map(worker_in);
-    let first = requests.map(|worker| (arrivals_s[worker][lane].to_bits(), worker)).zip(0..).min();
+    let workers = rows[..requests.len()].iter().map(worker_in);
+    let first = workers.map(|worker| (requests[worker][lane][0].to_bits(), worker)).zip(0..).min();
     let row = first.map_or(0, |first| first.1);
     let (mut top, mut other) = (rows[0].to_array(), rows[row].to_array());
     std::mem::swap(&mut top[lane], &mut other[lane]);
@@ -85,48 +97,49 @@ fn move_first_to_top<const N: usize, V: Lanes<N>>(
 impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
     #[inline(always)]
     fn first(&mut self, active: V::Mask) -> (V, Asker<N, V>) {
-        let (zero, workers) = (self.ties.splat(0.0), self.arrivals_s.len());
+        let (zero, workers) = (self.ties.splat(0.0), self.requests.len());
         // The first requests arrive together, and are served in the workers' order.
         if self.served < workers {
             let bits = zero.splat(f64::from_bits(self.served as u64));
-            return (self.first_arrival_s, Asker::from_bits(bits));
+            return self.request_of(Asker::from_bits(bits));
         }
         if self.served == workers {
             let last = self.rows.len() - 1;
             sort(&mut self.rows[..last]);
+            self.top = self.rows[0];
         }
-        let tied = active & self.time_of(self.rows[1]).equals(self.time_of(self.rows[0]));
+        let tied = active & self.time_of(self.rows[1]).equals(self.time_of(self.top));
         if tied.any() {
-            tied.lanes().for_each(|lane| move_first_to_top(&mut self.rows, &self.arrivals_s, lane));
-            self.ties = self.ties + zero.ones(tied);
+            tied.lanes().for_each(|lane| move_first_to_top(&mut self.rows, &self.requests, lane));
+            (self.top, self.ties) = (self.rows[0], self.ties + zero.ones(tied));
             let most = (TIE_READS * self.served / workers) as f64;
             self.kept = self.kept & self.ties.at_most(zero.splat(most));
         }
-        let first = self.asker_in(0);
-        (zero.gather(|lane| self.arrivals_s[first.workers[lane]][lane]), first)
+        self.request_of(self.asker_of(self.top))
     }
 
     #[inline(always)]
     fn replace_first(&mut self, first: Asker<N, V>, arrival_s: V, active: V::Mask) {
         let arrival_s = V::select(active, arrival_s, self.first_arrival_s);
-        let mut key = self.time_of(arrival_s).xor_bits(first.bits);
-        let workers = self.arrivals_s.len();
+        let key = self.time_of(arrival_s).xor_bits(first.bits);
+        let workers = self.requests.len();
+        for (lane, arrival_s) in arrival_s.to_array().into_iter().enumerate() {
+            self.requests[first.workers[lane]][lane][0] = arrival_s;
+        }
         self.served += 1;
         if self.served <= workers {
-            self.arrivals_s[self.served - 1] = arrival_s.to_array();
             self.rows[self.served - 1] = key;
             // A worker that is back at once would go before those that still wait.
             self.kept = self.kept & (!active | self.first_arrival_s.less(arrival_s));
             return;
         }
-        let top = &mut self.rows[..=HEAD];
-        for row in 0..HEAD {
-            (top[row], key) = ordered(top[row + 1], key);
+        // Each row becomes the middle one of itself, the new key and the row below.
+        let head = &mut self.rows[..=HEAD];
+        self.top = head[1].smaller(key);
+        for row in 1..HEAD {
+            head[row] = head[row + 1].smaller(head[row].larger(key));
         }
-        top[HEAD] = key;
-        for (lane, arrival_s) in arrival_s.to_array().into_iter().enumerate() {
-            self.arrivals_s[first.workers[lane]][lane] = arrival_s;
-        }
+        (head[0], head[HEAD]) = (self.top, head[HEAD].larger(key));
         let replaced = self.served - workers;
         if replaced.is_multiple_of(HEAD) && workers > 1 + HEAD {
             let rows = &mut self.rows[1..];
@@ -142,12 +155,12 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
 
     #[inline(always)]
     fn upcoming(&self) -> Option<[Asker<N, V>; 2]> {
-        if self.arrivals_s.len() < PREFETCH_WORKERS || self.served < self.arrivals_s.len() {
+        if self.requests.len() < PREFETCH_WORKERS || self.served < self.requests.len() {
             return None;
         }
-        let [soon, later] = [self.asker_in(1), self.asker_in(2)];
-        for worker in later.workers {
-            prefetch_index(&self.arrivals_s, worker);
+        let [soon, later] = [self.asker_of(self.rows[1]), self.asker_of(self.rows[2])];
+        for (lane, worker) in later.workers.into_iter().enumerate() {
+            prefetch_index(self.requests.as_flattened(), worker * N + lane);
         }
         Some([soon, later])
     }

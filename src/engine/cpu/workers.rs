@@ -1,7 +1,5 @@
 //! When workers end their chunks.
 
-use prefetch_index::prefetch_index;
-
 use super::events::Asker;
 use crate::scenario::Platform;
 use crate::simd::Lanes;
@@ -14,7 +12,8 @@ pub(super) trait Workers<const N: usize, V: Lanes<N>> {
 
     /// Hints at workers that will soon start about so much work at about this time, and at others
     /// that will follow.
-    fn prefetch(&self, soon: Asker<N, V>, later: Asker<N, V>, time_s: V, work_flop: V);
+    #[inline(always)]
+    fn prefetch(&self, _soon: Asker<N, V>, _later: Asker<N, V>, _time_s: V, _work_flop: V) {}
 }
 
 /// Workers with fixed rates.
@@ -28,7 +27,10 @@ impl<'a, const N: usize> Rates<'a, N> {
 
     #[inline(always)]
     pub fn of<V: Lanes<N>>(&self, asker: Asker<N, V>) -> V {
-        asker.bits.gather(|lane| self.0[lane][asker.workers[lane]])
+        match asker.first_rate {
+            Some(rate) => rate,
+            None => asker.bits.gather(|lane| self.0[lane][asker.workers[lane]]),
+        }
     }
 }
 
@@ -36,12 +38,5 @@ impl<const N: usize, V: Lanes<N>> Workers<N, V> for Rates<'_, N> {
     #[inline(always)]
     fn finish_s(&mut self, asker: Asker<N, V>, start_s: V, work_flop: V, _active: V::Mask) -> V {
         start_s + work_flop / self.of(asker)
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, _soon: Asker<N, V>, later: Asker<N, V>, _time_s: V, _work_flop: V) {
-        for (rates, worker) in self.0.iter().zip(later.workers) {
-            prefetch_index(rates, worker);
-        }
     }
 }
