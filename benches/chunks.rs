@@ -42,7 +42,8 @@ fn per_chunk(criterion: &mut Criterion) {
             Technique::portfolio().into_iter().filter(|it| !it.to_string().contains(','))
         {
             let runs: Vec<Run> = scenarios.iter().map(|it| Run::new(it, technique)).collect();
-            let per_call: u64 = engine.run(&runs).unwrap().iter().map(|it| u64::from(it.chunks)).sum();
+            let per_call: u64 =
+                engine.run(&runs).unwrap().iter().map(|it| u64::from(it.chunks)).sum();
             group.bench_function(technique.to_string(), |bencher| {
                 bencher.iter_custom(|chunks| {
                     let (calls, started) = (chunks.div_ceil(per_call), Instant::now());

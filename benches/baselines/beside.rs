@@ -22,11 +22,16 @@ fn jobs() -> Vec<Job> {
         turns,
         seconds: |taken| taken.cpu_s,
     };
-    let techniques = |names: &str| names.split(' ').map(|it| format!(" --technique {it}")).collect::<String>();
+    let techniques =
+        |names: &str| names.split(' ').map(|it| format!(" --technique {it}")).collect::<String>();
     let draws = |workers| {
         let scenario = "--costs triangles.csv --availability uniform:low=0.3,high=1 --samples 1024";
         let techniques = techniques("SS GSS TSS FAC2 AWF-C");
-        job(&format!("draws-{workers}"), &format!("simulate {scenario} --workers {workers}{techniques}"), 9)
+        job(
+            &format!("draws-{workers}"),
+            &format!("simulate {scenario} --workers {workers}{techniques}"),
+            9,
+        )
     };
     let one_draw = |name, workers, varying, names| {
         let (flags, techniques) = (simgrid::flags(24, workers, varying), techniques(names));
@@ -47,7 +52,10 @@ fn jobs() -> Vec<Job> {
         job("grid144", "sweep grid144 --out out --force", 1),
         job("adapt", "adapt timesteps --steps 40", 3),
         // CPU time comes in hundredths of a second, which is too coarse for this one.
-        Job { seconds: |taken| taken.wall_s, ..job("small", "simulate --costs costs.csv --workers 64", 41) },
+        Job {
+            seconds: |taken| taken.wall_s,
+            ..job("small", "simulate --costs costs.csv --workers 64", 41)
+        },
     ]
 }
 
@@ -66,17 +74,24 @@ pub fn compare(desk: &Desk, other: &str, named: &[String]) {
     std::fs::copy(TRIANGLES, desk.0.path().join("triangles.csv")).unwrap();
     scaling::write_costs(desk, 10_000, true);
 
-    println!("Medians on one thread: CPU seconds, but µs a row for host and wall seconds for small.");
+    println!(
+        "Medians on one thread: CPU seconds, but µs a row for host and wall seconds for small."
+    );
     println!("job            other      this  times as fast  other MiB  this MiB");
     for job in jobs.iter().filter(|job| named.is_empty() || named.contains(&job.name)) {
-        let turn = |_| [&other, Path::new(THIS_BUILD)].map(|it| desk.run_binary(it, &job.arguments));
+        let turn =
+            |_| [&other, Path::new(THIS_BUILD)].map(|it| desk.run_binary(it, &job.arguments));
         let turns: Vec<[Taken; 2]> = (0..job.turns).map(turn).collect();
         for key in ["chunks", "results", "fixed", "agents"] {
             assert!(turns[0][0].json[key] == turns[0][1].json[key], "{}: {key} differs", job.name);
         }
-        let both = |of: fn(&Taken) -> f64| [0, 1].map(|at| median(turns.iter().map(|it| of(&it[at]))));
+        let both =
+            |of: fn(&Taken) -> f64| [0, 1].map(|at| median(turns.iter().map(|it| of(&it[at]))));
         let ([theirs, ours], [their_mib, our_mib]) = (both(job.seconds), both(|it| it.peak_mib));
         let ratio = median(turns.iter().map(|[a, b]| (job.seconds)(a) / (job.seconds)(b)));
-        println!("{:<11}{theirs:>9.3}{ours:>10.3}{ratio:>15.2}{their_mib:>11.0}{our_mib:>10.0}", job.name);
+        println!(
+            "{:<11}{theirs:>9.3}{ours:>10.3}{ratio:>15.2}{their_mib:>11.0}{our_mib:>10.0}",
+            job.name
+        );
     }
 }

@@ -91,7 +91,8 @@ pub(crate) fn rerun(
                 let ours = ours.map(|it| it.slice((compared + row - from) % it.len(), 1));
                 ours == Some(values.slice(row, 1))
             };
-            if !(ours.is_some() && (from..to).all(agrees)) && !differences.contains(field.name()) {
+            let differs = ours.is_none() || !(from..to).all(agrees);
+            if differs && !differences.contains(field.name()) {
                 differences.push(field.name().clone());
             }
         }

@@ -2,7 +2,6 @@
 //!
 //! Every operation rounds as IEEE 754 says, so a lane gets the bits that an `f64` would.
 
-use std::hint::select_unpredictable;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Not, Sub};
 
 use fearless_simd::prelude::*;
@@ -131,6 +130,15 @@ macro_rules! inlined {
 }
 pub(crate) use inlined;
 
+#[inline(always)]
+fn nearest(value: f64) -> f64 {
+    if value >= NO_FRACTION {
+        std::hint::cold_path();
+        return value;
+    }
+    (value + NO_FRACTION) - NO_FRACTION
+}
+
 impl Lanes<1> for f64 {
     type Mask = bool;
 
@@ -143,19 +151,13 @@ impl Lanes<1> for f64 {
         fn less(self, other: Self) -> bool = self < other;
         fn at_most(self, other: Self) -> bool = self <= other;
         fn equals(self, other: Self) -> bool = self == other;
-        fn select(mask: bool, a: Self, b: Self) -> Self = select_unpredictable(mask, a, b);
+        fn select(mask: bool, a: Self, b: Self) -> Self = if mask { a } else { b };
         // `f64::min` and `max` also look for NaN, which makes them several times slower.
         fn smaller(self, other: Self) -> Self = if self < other { self } else { other };
         fn larger(self, other: Self) -> Self = if self > other { self } else { other };
         // `f64::floor` is a call into the maths library on plain x86-64.
-        fn rounded_down(self) -> Self = {
-            let nearest = if self < NO_FRACTION { (self + NO_FRACTION) - NO_FRACTION } else { self };
-            nearest - f64::from(u8::from(nearest > self))
-        };
-        fn rounded_up(self) -> Self = {
-            let nearest = if self < NO_FRACTION { (self + NO_FRACTION) - NO_FRACTION } else { self };
-            nearest + f64::from(u8::from(nearest < self))
-        };
+        fn rounded_down(self) -> Self = nearest(self) - self.ones(nearest(self) > self);
+        fn rounded_up(self) -> Self = nearest(self) + self.ones(nearest(self) < self);
         fn square_root(self) -> Self = self.sqrt();
         fn and_bits(self, other: Self) -> Self = Self::from_bits(self.to_bits() & other.to_bits());
         fn xor_bits(self, other: Self) -> Self = Self::from_bits(self.to_bits() ^ other.to_bits());

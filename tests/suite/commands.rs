@@ -116,13 +116,19 @@ fn a_setting_forces_the_instruction_set_and_changes_no_result() {
         assert_eq!(json(&set, "devices")["instruction_set"], set);
         json(&set, &format!("sweep broad --scenarios 96 --backend cpu --out {set}"));
         json(&set, &format!("export csv {set} --out {set}.csv"));
-        assert!(desk.read(&format!("{set}.csv")) == desk.read(&format!("{}.csv", sets[0])), "{set}");
+        assert!(
+            desk.read(&format!("{set}.csv")) == desk.read(&format!("{}.csv", sets[0])),
+            "{set}"
+        );
     }
     let lacking = if cfg!(target_arch = "aarch64") { "avx2" } else { "neon" };
     for (set, cause) in [("sse9", "not an instruction set"), (lacking, "this processor has no")] {
         let output = with(set, "techniques");
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(2));
-        assert!(["LOOPCAST_SIMD", cause, "scalar"].iter().all(|it| message.contains(it)), "{message}");
+        assert!(
+            ["LOOPCAST_SIMD", cause, "scalar"].iter().all(|it| message.contains(it)),
+            "{message}"
+        );
     }
 }

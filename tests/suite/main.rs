@@ -1,22 +1,41 @@
-//! The integration tests, in one program so that they link once.
+//! The integration tests, in one program so that they link once. Those of the CPU engine also build
+//! with no features, which is how `scripts/check-neon` runs them.
 
-mod adapt;
-mod advice;
-mod bad_input;
-mod cases;
-mod closed_forms;
-mod commands;
+mod engine;
 mod generate;
-mod jobs;
-mod own;
-mod parity;
 mod properties;
-mod readers;
 mod reference;
-mod rsm;
-mod selector;
-mod stored;
-mod support;
-mod survival;
-mod sweeps;
 mod vectors;
+
+#[cfg(feature = "cli")]
+mod adapt;
+#[cfg(feature = "cli")]
+mod advice;
+#[cfg(feature = "cli")]
+mod bad_input;
+#[cfg(feature = "cli")]
+mod cases;
+#[cfg(feature = "cli")]
+mod closed_forms;
+#[cfg(feature = "cli")]
+mod commands;
+#[cfg(feature = "cli")]
+mod jobs;
+#[cfg(feature = "cli")]
+mod own;
+#[cfg(feature = "cli")]
+mod parity;
+#[cfg(feature = "cli")]
+mod readers;
+#[cfg(feature = "cli")]
+mod rsm;
+#[cfg(feature = "cli")]
+mod selector;
+#[cfg(feature = "cli")]
+mod stored;
+#[cfg(feature = "cli")]
+mod support;
+#[cfg(feature = "cli")]
+mod survival;
+#[cfg(feature = "cli")]
+mod sweeps;

@@ -4,9 +4,9 @@ use loopcast::{Backend, Engine, Run};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::engine::{assert_close, on_cpu, outcome};
 use crate::generate::Dice;
 use crate::reference;
-use crate::support::{assert_close, on_cpu, outcome};
 
 pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {

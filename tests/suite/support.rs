@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use loopcast::{Backend, Engine, Outcome, Run, Scenario};
+use loopcast::{Backend, Engine};
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use crate::engine::{assert_close, on_cpu, outcome};
 
 /// `None` where there is no adapter, which in CI is a failure.
 pub fn gpu() -> Option<Engine> {
@@ -24,14 +26,6 @@ pub fn backends() -> Vec<&'static str> {
     if gpu().is_some() { vec!["cpu", "gpu"] } else { vec!["cpu"] }
 }
 
-pub fn on_cpu(runs: &[Run]) -> Vec<Outcome> {
-    Engine::with_threads(Backend::Cpu, 1).unwrap().run(runs).unwrap()
-}
-
-pub fn outcome(scenario: &Scenario, technique: &str) -> Outcome {
-    on_cpu(&[Run::new(scenario, technique.parse().unwrap()).with_sizes()]).remove(0)
-}
-
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -43,14 +37,6 @@ pub fn public(path: &str) -> Option<PathBuf> {
         eprintln!("skipped: the public data at {} is absent", path.display());
     }
     path.exists().then_some(path)
-}
-
-#[track_caller]
-pub fn assert_close(found: f64, expected: f64, what: impl std::fmt::Debug) {
-    assert!(
-        (found - expected).abs() <= 1e-9 * expected.abs(),
-        "{what:?}: {found} is not {expected}"
-    );
 }
 
 pub fn number(value: &Value) -> f64 {

@@ -4,10 +4,10 @@
 use loopcast::{Backend, Engine, InstructionSet, Outcome, Run, Technique};
 use proptest::prelude::*;
 
+use crate::engine::assert_close;
 use crate::generate::{Dice, Plain, Worker};
 use crate::properties::seeded;
 use crate::reference;
-use crate::support::assert_close;
 
 /// How the availability of a scenario's workers is made.
 #[derive(Debug, Clone, Copy)]
@@ -48,9 +48,11 @@ fn worker(dice: &mut Dice, load: Load, steps: usize, step_s: f64, ties: bool) ->
     for _ in 0..steps {
         // Neighbouring values differ, since equal ones would be joined into one step.
         last = (last + 1 + dice.below(2)) % 3;
-        let value = if ties { [0.0, 0.5, 1.0][last] } else { last.min(1) as f64 * dice.log(0.1, 1.0) };
+        let value =
+            if ties { [0.0, 0.5, 1.0][last] } else { last.min(1) as f64 * dice.log(0.1, 1.0) };
         stamps.push((time_s, value));
-        time_s += if matches!(load, Load::Traces) { [1.0, 4.0][dice.below(2)] } else { 1.0 } * step_s;
+        time_s +=
+            if matches!(load, Load::Traces) { [1.0, 4.0][dice.below(2)] } else { 1.0 } * step_s;
     }
     match load {
         Load::Fixed => Worker { speed, stamps: vec![(0.0, stamps[0].1)], cycle_s: None },
@@ -65,21 +67,25 @@ fn simulate(set: InstructionSet, runs: &[Run]) -> Vec<Outcome> {
 
 /// With ties, only rules whose sizes involve no rounding can be compared with the reference.
 fn is_exact(technique: Technique) -> bool {
-    let names = ["STATIC", "SS", "GSS", "GSS-LLVM", "TSS", "TFSS", "FAC2", "FISS", "VISS", "PLS", "AWF"];
+    let names =
+        ["STATIC", "SS", "GSS", "GSS-LLVM", "TSS", "TFSS", "FAC2", "FISS", "VISS", "PLS", "AWF"];
     names.contains(&technique.to_string().split(',').next().unwrap())
 }
 
 fn compare(plains: &[Plain], techniques: &[Technique], ties: bool, with_sizes: bool) {
     let pairs = || plains.iter().flat_map(|plain| techniques.iter().map(move |&it| (plain, it)));
     let mut runs = Vec::new();
-    let shared = std::sync::Arc::new(loopcast::Workload::from_flop(plains[0].costs.clone()).unwrap());
+    let shared =
+        std::sync::Arc::new(loopcast::Workload::from_flop(plains[0].costs.clone()).unwrap());
     for plain in plains {
         let scenario = match plain.costs == plains[0].costs {
             true => plain.scenario_on(shared.clone()),
             false => plain.scenario(),
         };
         let run = |&technique| Run::new(&scenario, technique);
-        runs.extend(techniques.iter().map(run).map(|it| if with_sizes { it.with_sizes() } else { it }));
+        runs.extend(
+            techniques.iter().map(run).map(|it| if with_sizes { it.with_sizes() } else { it }),
+        );
     }
     let alone = simulate(InstructionSet::Scalar, &runs);
     for ((plain, technique), found) in pairs().zip(&alone).filter(|it| !ties || is_exact(it.0.1)) {
@@ -89,7 +95,9 @@ fn compare(plains: &[Plain], techniques: &[Technique], ties: bool, with_sizes: b
         assert!(!with_sizes || found.sizes == sizes, "{technique}");
     }
     for set in InstructionSet::available() {
-        for ((found, expected), (_, technique)) in simulate(set, &runs).iter().zip(&alone).zip(pairs()) {
+        for ((found, expected), (_, technique)) in
+            simulate(set, &runs).iter().zip(&alone).zip(pairs())
+        {
             assert_eq!(found, expected, "{technique} with {set}");
         }
     }
@@ -122,20 +130,30 @@ proptest! {
     }
 }
 
-/// Tenths add up to times that differ in their last bits, which the lockstep queue's keys leave out.
-#[test]
-fn arrivals_a_rounding_apart_keep_their_order() {
-    let mut dice = Dice::new(1);
-    let plain = |at: usize| {
-        let speed = |worker: usize| 1e3 * (1 + (worker + at) % 3) as f64;
-        let worker = |it| Worker { speed: speed(it), stamps: vec![(0.0, 1.0)], cycle_s: None };
-        let costs = (0..4000).map(|_| 100.0 * (1 + dice.below(60)) as f64).collect();
-        Plain { costs, workers: (0..12).map(worker).collect(), overhead_s: 0.0, delay_s: 0.0 }
-    };
-    let scenarios: Vec<_> = (0..8).map(plain).map(|it| it.scenario()).collect();
-    let runs: Vec<Run> = scenarios.iter().map(|it| Run::new(it, "SS".parse().unwrap())).collect();
-    let alone = simulate(InstructionSet::Scalar, &runs);
-    for set in InstructionSet::available() {
-        assert_eq!(simulate(set, &runs), alone, "{set}");
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    /// Thousandths add up to times that differ in their last bits, which the lockstep queue's keys
+    /// leave out. The reference rounds otherwise, so it cannot judge these.
+    #[test]
+    fn arrivals_a_rounding_apart_keep_their_order(seed: u64, workers in 2..70_usize) {
+        let mut dice = Dice::new(seed);
+        let scenarios = [(); 3].map(|()| dice.plain(workers, 30_000.0, true).scenario());
+        let of = |scenario| Technique::portfolio().into_iter().map(move |it| Run::new(scenario, it));
+        let runs: Vec<Run> = scenarios.iter().flat_map(of).collect();
+        let alone = simulate(InstructionSet::Scalar, &runs);
+        for set in InstructionSet::available() {
+            prop_assert!(simulate(set, &runs) == alone, "{}", set);
+        }
     }
+}
+
+/// Without this, the tests above could pass by comparing the scalar set with itself.
+#[test]
+fn the_processors_vector_instructions_are_found() {
+    let has = |set| InstructionSet::available().contains(&set);
+    assert_eq!(has(InstructionSet::Neon), cfg!(target_arch = "aarch64"));
+    #[cfg(target_arch = "x86_64")]
+    assert_eq!(has(InstructionSet::Avx2), is_x86_feature_detected!("avx2"));
+    assert!(has(InstructionSet::Scalar));
 }

@@ -7,7 +7,7 @@ use crate::simd::{Lanes, each};
 
 /// The smaller and the larger. The xors run on other units of the core than a second comparison would.
 #[inline(always)]
-fn ordered<const N: usize, V: Lanes<N>>(a: V, b: V) -> (V, V) {
+pub(super) fn ordered<const N: usize, V: Lanes<N>>(a: V, b: V) -> (V, V) {
     let smaller = a.smaller(b);
     (smaller, a.xor_bits(b).xor_bits(smaller))
 }

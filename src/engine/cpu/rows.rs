@@ -10,7 +10,7 @@
 use prefetch_index::prefetch_index;
 
 use super::events::{Asker, Queue};
-use super::network::{merge, sort};
+use super::network::{merge, ordered, sort};
 use crate::simd::{Lanes, Mask, each};
 
 /// Until so many requests have been replaced, the top two rows are still the earliest of all.
@@ -76,7 +76,7 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
 }
 
 /// Swaps the key of a lane's first request into the top row. The two keys have the same time, so
-/// the rows stay sorted by that.
+/// the rows stay sorted by that, though not by their workers. Exchanges of two rows cope with this.
 #[cold]
 #[inline(never)]
 fn move_first_to_top<const N: usize, V: Lanes<N>>(
@@ -121,7 +121,7 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
     #[inline(always)]
     fn replace_first(&mut self, first: Asker<N, V>, arrival_s: V, active: V::Mask) {
         let arrival_s = V::select(active, arrival_s, self.first_arrival_s);
-        let key = self.time_of(arrival_s).xor_bits(first.bits);
+        let mut key = self.time_of(arrival_s).xor_bits(first.bits);
         let workers = self.requests.len();
         for (lane, arrival_s) in arrival_s.to_array().into_iter().enumerate() {
             self.requests[first.workers[lane]][lane][0] = arrival_s;
@@ -133,13 +133,11 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
             self.kept = self.kept & (!active | self.first_arrival_s.less(arrival_s));
             return;
         }
-        // Each row becomes the middle one of itself, the new key and the row below.
         let head = &mut self.rows[..=HEAD];
-        self.top = head[1].smaller(key);
-        for row in 1..HEAD {
-            head[row] = head[row + 1].smaller(head[row].larger(key));
+        for row in 0..HEAD {
+            (head[row], key) = ordered(head[row + 1], key);
         }
-        (head[0], head[HEAD]) = (self.top, head[HEAD].larger(key));
+        (self.top, head[HEAD]) = (head[0], key);
         let replaced = self.served - workers;
         if replaced.is_multiple_of(HEAD) && workers > 1 + HEAD {
             let rows = &mut self.rows[1..];
