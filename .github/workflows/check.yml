@@ -18,6 +18,14 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: scripts/check
 
+  neon:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --component clippy && rustup default 1.95.0
+      - run: scripts/check-neon
+
   other-systems:
     strategy:
       matrix:
