@@ -68,7 +68,6 @@ pub(crate) trait Lanes<const N: usize>:
     /// Neither may be NaN.
     fn smaller(self, other: Self) -> Self;
     fn larger(self, other: Self) -> Self;
-    /// For values of 0 or more.
     fn rounded_down(self) -> Self;
     fn rounded_up(self) -> Self;
     fn square_root(self) -> Self;
@@ -130,15 +129,6 @@ macro_rules! inlined {
 }
 pub(crate) use inlined;
 
-#[inline(always)]
-fn nearest(value: f64) -> f64 {
-    if value >= NO_FRACTION {
-        std::hint::cold_path();
-        return value;
-    }
-    (value + NO_FRACTION) - NO_FRACTION
-}
-
 impl Lanes<1> for f64 {
     type Mask = bool;
 
@@ -155,9 +145,8 @@ impl Lanes<1> for f64 {
         // `f64::min` and `max` also look for NaN, which makes them several times slower.
         fn smaller(self, other: Self) -> Self = if self < other { self } else { other };
         fn larger(self, other: Self) -> Self = if self > other { self } else { other };
-        // `f64::floor` is a call into the maths library on plain x86-64.
-        fn rounded_down(self) -> Self = nearest(self) - self.ones(nearest(self) > self);
-        fn rounded_up(self) -> Self = nearest(self) + self.ones(nearest(self) < self);
+        fn rounded_down(self) -> Self = self.floor();
+        fn rounded_up(self) -> Self = self.ceil();
         fn square_root(self) -> Self = self.sqrt();
         fn and_bits(self, other: Self) -> Self = Self::from_bits(self.to_bits() & other.to_bits());
         fn xor_bits(self, other: Self) -> Self = Self::from_bits(self.to_bits() ^ other.to_bits());
@@ -165,8 +154,15 @@ impl Lanes<1> for f64 {
         fn indices(self) -> [usize; 1] = [(self + NO_FRACTION).to_bits() as u32 as usize];
     }
 
+    /// Rounding is a call into the maths library on plain x86-64, and one instruction with AVX2.
     #[inline(always)]
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if super::InstructionSet::in_use() != super::InstructionSet::Scalar
+            && let Some(token) = fearless_simd::Level::new().as_avx2()
+        {
+            return token.vectorize(work);
+        }
         work()
     }
 }

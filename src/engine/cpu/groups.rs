@@ -8,6 +8,9 @@ use crate::technique::Family;
 /// Past this many workers, the state of several runs would take too much memory and cache.
 const MOST_WORKERS: u32 = 1 << 14;
 
+/// Several platforms of this size crowd each other out of the cache.
+const LARGE_PLATFORM_BYTES: usize = 1500 << 10;
+
 /// What the runs of a group must share; `None` for a run that goes alone.
 fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
     let (workers, family) = (run.scenario.workers(), plan.family);
@@ -17,7 +20,12 @@ fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
 
 /// A group takes as long as its longest run. It pays if it has the chunks of this many such runs.
 fn least_fill(planned: &Planned) -> f64 {
-    if has_batches(planned) { 5.0 } else { 2.5 }
+    let is_large = size_of_val(planned.run.scenario.platform.table()) > LARGE_PLATFORM_BYTES;
+    match (has_batches(planned), is_large) {
+        (false, false) => 2.5,
+        (true, false) | (false, true) => 5.0,
+        (true, true) => f64::INFINITY,
+    }
 }
 
 /// Sorts runs so that those of about one length stand together. One lane with a curve makes all of

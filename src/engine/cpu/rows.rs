@@ -33,6 +33,7 @@ pub(super) struct Rows<const N: usize, V: Lanes<N>> {
     worker_bits: V,
     served: usize,
     ties: V,
+    has_ties: bool,
     kept: V::Mask,
 }
 
@@ -53,6 +54,7 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
             worker_bits: zero.splat(f64::from_bits(rows as u64 - 1)),
             served: 0,
             ties: zero,
+            has_ties: false,
             kept: zero.mask(|lane| lane < runs),
         }
     }
@@ -76,7 +78,7 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
 }
 
 /// Swaps the key of a lane's first request into the top row. The two keys have the same time, so
-/// the rows stay sorted by that, though not by their workers. Exchanges of two rows cope with this.
+/// the rows stay sorted by that, though not by their workers.
 #[cold]
 #[inline(never)]
 fn move_first_to_top<const N: usize, V: Lanes<N>>(
@@ -112,6 +114,7 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
         if tied.any() {
             tied.lanes().for_each(|lane| move_first_to_top(&mut self.rows, &self.requests, lane));
             (self.top, self.ties) = (self.rows[0], self.ties + zero.ones(tied));
+            self.has_ties = true;
             let most = (TIE_READS * self.served / workers) as f64;
             self.kept = self.kept & self.ties.at_most(zero.splat(most));
         }
@@ -134,10 +137,20 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
             return;
         }
         let head = &mut self.rows[..=HEAD];
-        for row in 0..HEAD {
-            (head[row], key) = ordered(head[row + 1], key);
+        if self.has_ties {
+            for row in 0..HEAD {
+                (head[row], key) = ordered(head[row + 1], key);
+            }
+            (self.top, head[HEAD]) = (head[0], key);
+        } else {
+            // Each row becomes the middle one of itself, the key and the row below. No row waits for
+            // another, but the keys must be in order down to their last bits.
+            self.top = head[1].smaller(key);
+            for row in 1..HEAD {
+                head[row] = head[row + 1].smaller(head[row].larger(key));
+            }
+            (head[0], head[HEAD]) = (self.top, head[HEAD].larger(key));
         }
-        (self.top, head[HEAD]) = (head[0], key);
         let replaced = self.served - workers;
         if replaced.is_multiple_of(HEAD) && workers > 1 + HEAD {
             let rows = &mut self.rows[1..];

@@ -215,10 +215,7 @@ fn weighted_pieces(workload: &Workload, rates: &[f64]) -> Vec<f64> {
     let half = f64::from(workers * tasks.div_ceil(2 * workers));
     let (scale, mut done) = (if total > 0.0 { half / total } else { 0.0 }, 0);
     let bounds = rates.iter().map(move |rate| {
-        done = tasks.min(
-            done + (rate * scale + 0.55).larger(1.0).smaller(tasks.into()).rounded_down().indices()
-                [0] as u32,
-        );
+        done += ((rate * scale + 0.55) as u32).max(1).min(tasks - done);
         done
     });
     pieces(workload, bounds)
