@@ -20,7 +20,7 @@ impl Engine {
         let total_runs = builds.len() as u64 * runs_per_unit;
         // Each core should still get a unit.
         let most = builds.len().div_ceil(self.threads.current_num_threads());
-        let most = most.min((JOINED_BYTES / bytes.max(1)) as usize).clamp(1, LANES);
+        let most = most.min((JOINED_BYTES / bytes.max(1)) as usize).clamp(1, 2 * LANES);
         let units = std::iter::from_fn(|| {
             let joined: Vec<_> = builds.by_ref().take(most).collect();
             let count = joined.len();

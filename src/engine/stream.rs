@@ -160,7 +160,7 @@ impl Engine {
             // A few runs end sooner on a core each than in the lanes of one.
             lanes: match instruction_set {
                 InstructionSet::Scalar => 1,
-                _ => (total_runs / cores as u64).clamp(1, LANES as u64) as usize,
+                _ => (total_runs / cores as u64).clamp(1, 2 * LANES as u64) as usize,
             },
             skips_kernel,
             backlog: Backlog::default(),

@@ -1,6 +1,7 @@
 //! Vector instructions: which set is in use, and code that is written once for all of them.
 
 mod lanes;
+mod pair;
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,6 +11,7 @@ use fearless_simd::Level;
 use serde::Serialize;
 
 pub(crate) use self::lanes::{LANES, Lanes, Mask, NO_FRACTION, Vector, each, inlined};
+pub(crate) use self::pair::Pair;
 use crate::error::{Error, Result, quoted, refuse};
 
 /// The environment variable that forces an instruction set.
@@ -115,9 +117,16 @@ impl FromStr for InstructionSet {
 
 /// Compiles `body` once for each instruction set, and evaluates the one for `set`. `zero` is a
 /// [`Lanes`] value of that set. Only code that is inlined into `body` gets the set's instructions,
-/// which is why so much of the engine is `#[inline(always)]`.
+/// which is why so much of the engine is `#[inline(always)]`. An `else` replaces `body` for the
+/// scalar set.
 macro_rules! vectorized {
     ($set:expr, $zero:pat => $body:expr) => {
+        $crate::simd::vectorized!($set, $zero => $body, else {
+            let $zero = 0.0_f64;
+            $body
+        })
+    };
+    ($set:expr, $zero:pat => $body:expr, else $scalar:expr) => {
         'done: {
             let set: $crate::simd::InstructionSet = $set;
             #[cfg(target_arch = "x86_64")]
@@ -126,8 +135,7 @@ macro_rules! vectorized {
             $crate::simd::vectorized!(@try 'done, set, Avx2, as_avx2, $zero => $body);
             #[cfg(target_arch = "aarch64")]
             $crate::simd::vectorized!(@try 'done, set, Neon, as_neon, $zero => $body);
-            let $zero = 0.0_f64;
-            $body
+            $scalar
         }
     };
     (@try $done:lifetime, $set:ident, $name:ident, $token:ident, $zero:pat => $body:expr) => {

@@ -108,7 +108,7 @@ proptest! {
 
     #[test]
     fn runs_in_lockstep_agree_however_full_the_vector_is(
-        seed: u64, count in 1..20_usize, workers in 1..40_usize, ties: bool, with_sizes: bool,
+        seed: u64, count in 1..36_usize, workers in 1..40_usize, ties: bool, with_sizes: bool,
     ) {
         let mut dice = Dice::new(seed);
         let plains = alike(&mut dice, count, workers, 500, ties);

@@ -83,7 +83,7 @@ pub(super) fn serve<const N: usize, V: Lanes<N>>(
 
 /// Each kind of loop is a function of its own, so that its state can stay in registers.
 #[inline(never)]
-fn serve_on<const N: usize, V: Lanes<N>>(
+pub(super) fn serve_on<const N: usize, V: Lanes<N>>(
     zero: V,
     runs: [&Planned; N],
     requests: impl Queue<N, V>,

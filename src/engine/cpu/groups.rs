@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Planned, has_batches};
+use crate::simd::LANES;
 use crate::technique::Family;
 
 /// Past this many workers, the state of several runs would take too much memory and cache.
@@ -50,15 +51,35 @@ pub(in crate::engine) fn split<T>(
     let (mut groups, mut runs) = (Vec::new(), runs.into_iter());
     while let Some(first) = runs.as_slice().first().map(&planned) {
         let its_kind = kind(first);
-        let is_alike = |it: &&Planned| its_kind.is_some() && kind(it) == its_kind;
-        let alike = runs.as_slice().iter().take(lanes).map(&planned).take_while(is_alike);
-        let (count, total, longest) = alike
-            .map(|it| f64::from(it.chunks()))
-            .fold((0, 0.0, 1.0_f64), |(count, total, longest), chunks| {
-                (count + 1, total + chunks, longest.max(chunks))
-            });
-        let count = if total >= least_fill(first) * longest { count } else { 1 };
+        let alike = |most: usize| {
+            let is_alike = move |it: &&Planned| its_kind.is_some() && kind(it) == its_kind;
+            runs.as_slice().iter().take(lanes.min(most)).map(&planned).take_while(is_alike)
+        };
+        let (wide, wide_fill) = fill(alike(2 * LANES).take_while(|it| suits_two_vectors(it)));
+        let (narrow, narrow_fill) = fill(alike(LANES));
+        let count = if wide_fill >= 1.75 * LANES as f64 {
+            wide
+        } else if narrow_fill >= least_fill(first) {
+            narrow
+        } else {
+            1
+        };
         groups.push(runs.by_ref().take(count).collect());
     }
     groups
+}
+
+/// The number of the runs, and their chunks as a multiple of the longest run's.
+fn fill<'a>(runs: impl Iterator<Item = &'a Planned>) -> (usize, f64) {
+    let (mut count, mut total, mut longest) = (0, 0, 1);
+    for chunks in runs.map(|it| u64::from(it.chunks())) {
+        (count, total, longest) = (count + 1, total + chunks, longest.max(chunks));
+    }
+    (count, total as f64 / longest as f64)
+}
+
+/// The simplest event loop spends most of its time waiting for the step before. A second vector
+/// fills that time.
+fn suits_two_vectors(Planned { run, plan, .. }: &Planned) -> bool {
+    plan.family == Family::Listed && !run.scenario.platform.varies() && run.scenario.workers() <= 64
 }

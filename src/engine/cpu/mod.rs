@@ -18,11 +18,12 @@ mod workers;
 
 use self::calendar::Calendar;
 use self::chunks::{Listed, Ruled};
-use self::events::{Queue, serve};
+use self::events::{Queue, serve, serve_on};
 use self::rows::Rows;
 use self::tree::Tree;
+use self::workers::Rates;
 use super::{Lists, Outcome, Planned, Totals};
-use crate::simd::{InstructionSet, Lanes, each, vectorized};
+use crate::simd::{InstructionSet, LANES, Lanes, Pair, each, vectorized};
 use crate::technique::Family;
 use crate::technique::adaptive::Adaptive;
 use crate::technique::measured::Measured;
@@ -102,15 +103,34 @@ fn on_queue(planned: &Planned, requests: impl Queue<1, f64>, watch: Watch) -> To
 
 /// A run with no totals has too many ties, and must go [`alone`].
 fn in_lockstep(set: InstructionSet, runs: &[&Planned], watch: Watch) -> Vec<Option<Totals>> {
-    let mut totals = vectorized!(set, zero => {
-        // Spare lanes repeat the last run, and are never active.
-        let lanes = each(|lane| runs[lane.min(runs.len() - 1)]);
-        let arrival_s = zero.gather(|lane| lanes[lane].run.first_arrival_s());
-        let requests = Rows::new(lanes.map(|it| it.run.scenario.platform.first_rates()), arrival_s, runs.len());
-        by_family(zero, lanes, requests, watch).to_vec()
-    });
+    let mut totals = vectorized!(set, zero => on_rows(zero, runs, watch), else Vec::new());
     totals.resize(runs.len(), None);
     totals
+}
+
+#[inline(always)]
+fn on_rows<V: Lanes<LANES>>(zero: V, runs: &[&Planned], watch: Watch) -> Vec<Option<Totals>> {
+    if runs.len() <= LANES {
+        let (runs, requests) = in_lanes(zero, runs);
+        return by_family(zero, runs, requests, watch).to_vec();
+    }
+    // Only listed sizes on fixed rates come in such groups.
+    let zero = Pair(zero, zero);
+    let (runs, requests) = in_lanes(zero, runs);
+    let rates = Rates::new(runs.map(|it| &*it.run.scenario.platform));
+    serve_on(zero, runs, requests, Listed::new(zero, runs), rates, watch).to_vec()
+}
+
+/// Spare lanes repeat the last run, and are never active.
+#[inline(always)]
+fn in_lanes<'a, const N: usize, V: Lanes<N>>(
+    zero: V,
+    runs: &[&'a Planned],
+) -> ([&'a Planned; N], Rows<N, V>) {
+    let lanes = each(|lane| runs[lane.min(runs.len() - 1)]);
+    let arrival_s = zero.gather(|lane| lanes[lane].run.first_arrival_s());
+    let rates = lanes.map(|it| it.run.scenario.platform.first_rates());
+    (lanes, Rows::new(rates, arrival_s, runs.len()))
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use crate::simd::{Lanes, each};
+use crate::simd::{LANES, Lanes, each};
 
 /// The smaller and the larger. The xors run on other units of the core than a second comparison would.
 #[inline(always)]
@@ -41,7 +41,8 @@ pub(super) fn merge<const N: usize, V: Lanes<N>>(rows: &mut [V]) {
         || {
             // Short merges are the frequent ones. With their lengths known, they need no checks.
             match rows.len() {
-                16 => pass::<16, true, N, V>(&mut rows[..16]),
+                16 if N <= LANES => pass::<16, true, N, V>(&mut rows[..16]),
+                16 => merge_any(&mut rows[..16]),
                 32 => merge_any(&mut rows[..32]),
                 64 => merge_any(&mut rows[..64]),
                 _ => merge_any(rows),
@@ -63,7 +64,8 @@ fn merge_any<const N: usize, V: Lanes<N>>(rows: &mut [V]) {
     match size {
         16 => last_pass::<16, N, V>(rows),
         8 => last_pass::<8, N, V>(rows),
-        _ => last_pass::<4, N, V>(rows),
+        4 => last_pass::<4, N, V>(rows),
+        _ => last_pass::<2, N, V>(rows),
     }
 }
 
