@@ -38,7 +38,7 @@ fn main() {
     let names = parts.map(|part| part.0);
     assert!(named.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
     for (name, part) in parts {
-        // SimGrid takes a quarter of an hour over the long run, so that part must be named.
+        // SimGrid takes ten minutes over the long run, so that part must be named.
         if (named.is_empty() && name != "long") || named.iter().any(|wanted| wanted == name) {
             println!("\n== {name}");
             part(&Desk::new());

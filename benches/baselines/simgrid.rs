@@ -52,10 +52,17 @@ pub fn long_run(desk: &Desk) {
         taken.extend([ours(), ours()]);
         taken.sort_by(|a, b| a.cpu_s.total_cmp(&b.cpu_s));
         let (cpu_s, result) = (taken[2].cpu_s, &taken[2].json["results"][0]);
-        let found = ["t_par", "chunks"].map(|key| result[key].as_f64().unwrap());
-        assert_agree(found.into(), (theirs[0], theirs[1]), "SS");
+        // Over so many chunks one rounding can swap two requests, and then the runs part ways.
+        let apart = (result["t_par"].as_f64().unwrap() / theirs[0] - 1.0).abs();
+        assert!(
+            apart < 1e-3 && result["chunks"].as_f64() == Some(theirs[1]),
+            "{result}, {theirs:?}"
+        );
         let ratio = theirs[3] / cpu_s;
-        println!("{name}: SimGrid {:.0} s, loopcast {cpu_s:.2} s, ratio {ratio:.0}", theirs[3]);
+        println!(
+            "{name}: SimGrid {:.0} s, loopcast {cpu_s:.2} s, ratio {ratio:.0}; T_par {apart:.0e} apart",
+            theirs[3]
+        );
     }
 }
 

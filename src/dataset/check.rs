@@ -10,7 +10,7 @@ use super::encode::{Measures, Rows};
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::{Drawn, Sweep, read};
-use crate::engine::{Engine, Outcome, Run, on_cpu};
+use crate::engine::{Engine, Outcome, on_cpu};
 use crate::error::{Error, Result, refuse};
 
 use crate::scenario::random::unit;
@@ -71,9 +71,7 @@ pub(crate) fn rerun(
             "{shown} cannot be simulated again as it was: {why}; use the same files and release"
         );
     }
-    let (records, scenarios): (Vec<_>, Vec<_>) =
-        Drawn::into_records(vec![sweep.draw(scenario)?]).unzip();
-    let runs: Vec<Run> = sweep.techniques.iter().map(|&it| Run::new(&scenarios[0], it)).collect();
+    let (records, runs) = Drawn::into_runs(vec![sweep.draw(scenario)?], &sweep.techniques);
     let (mut rows, outcomes) = (Rows::new(&sweep), engine.run(&runs)?);
     (rows.records, rows.outcomes) = (records, outcomes.iter().map(Measures::of).collect());
     let again = rows.columns();
@@ -100,7 +98,7 @@ pub(crate) fn rerun(
         Ok(())
     })?;
     let outcomes = sweep.techniques.iter().copied().zip(outcomes).collect();
-    Ok(Rerun { t_ideal: scenarios[0].t_ideal(), outcomes, differences })
+    Ok(Rerun { t_ideal: rows.records[0].stats.t_ideal, outcomes, differences })
 }
 
 #[cfg(test)]

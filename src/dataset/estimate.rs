@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::encode::{Measures, Record, Rows};
 use super::run::part_scenarios;
 use super::{Drawn, Shard, Span, Sweep};
-use crate::engine::{Outcome, on_cpu};
+use crate::engine::{Outcome, unit_on_cpu};
 use crate::error::Result;
 use crate::scenario::random::shuffle;
 
@@ -46,9 +46,10 @@ fn stretches(sweep: &Sweep) -> Vec<Span> {
 fn sample(sweep: &Sweep, span: Span) -> Result<Sample> {
     let (started, mut rows) = (Instant::now(), Vec::new());
     for bundle in sweep.bundles(Some(span)) {
-        for (record, scenario) in Drawn::into_records((bundle?.draw)()?) {
-            rows.push((record, sweep.techniques.iter().map(|&it| on_cpu(&scenario, it)).collect()));
-        }
+        let (records, runs) = Drawn::into_runs((bundle?.draw)()?, &sweep.techniques);
+        let outcomes = unit_on_cpu(runs);
+        let by_scenario = outcomes.chunks(sweep.techniques.len()).map(<[Outcome]>::to_vec);
+        rows.extend(records.into_iter().zip(by_scenario));
     }
     Ok(Sample { seconds: started.elapsed().as_secs_f64(), rows })
 }

@@ -24,9 +24,11 @@ pub(crate) use self::read::{Dataset, Example, Level};
 pub(crate) use self::run::{Job, Observer, Summary};
 pub(crate) use self::shard::Shard;
 pub(crate) use self::sweep::Sweep;
+use crate::engine::Run;
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::scenario::stats::Stats;
+use crate::technique::Technique;
 
 /// Which scenario of its sweep a scenario is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +54,17 @@ impl Drawn {
         drawn.into_iter().zip(stats).map(|(Self { ids, scenario, parameters }, stats)| {
             (Record { ids, parameters, stats }, scenario)
         })
+    }
+
+    /// A record for each scenario, and a run of each technique on each.
+    fn into_runs(drawn: Vec<Self>, techniques: &[Technique]) -> (Vec<Record>, Vec<Run>) {
+        let (mut records, mut runs) =
+            (Vec::new(), Vec::with_capacity(drawn.len() * techniques.len()));
+        for (record, scenario) in Self::into_records(drawn) {
+            runs.extend(techniques.iter().map(|&technique| Run::new(&scenario, technique)));
+            records.push(record);
+        }
+        (records, runs)
     }
 }
 

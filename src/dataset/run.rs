@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::encode::{Measures, Rows};
 use super::write::Writer;
 use super::{Bundle, Drawn, Shard, Sweep, check, folder};
-use crate::engine::{Engine, Outcome, RUN_BYTES, Run, Unit, Usage};
+use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, Result};
 
 /// A part has about this many rows, unless a checkpoint or the end of a span cuts it short.
@@ -118,12 +118,7 @@ impl Job<'_> {
         let (techniques, total) = (&self.sweep.techniques, folder::size(&writer.todo));
         let unit = |Bundle { scenarios, bytes, draw }| {
             Unit::new(bytes + RUN_BYTES * scenarios * techniques.len() as u64, move || {
-                let (mut records, mut runs) = (Vec::new(), Vec::new());
-                for (record, scenario) in Drawn::into_records(draw()?) {
-                    runs.extend(techniques.iter().map(|&technique| Run::new(&scenario, technique)));
-                    records.push(record);
-                }
-                Ok((records, runs))
+                Ok(Drawn::into_runs(draw()?, techniques))
             })
         };
         let units = self.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));

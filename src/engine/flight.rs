@@ -1,7 +1,7 @@
 //! Runs on their way through the engines, and the queue in which they wait for a GPU.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::{Lists, Outcome, Planned, Planner, Run, Totals, cpu};
@@ -103,6 +103,19 @@ pub(super) fn run_on_cpu(set: InstructionSet, group: Vec<Ticket>) {
     let runs: Vec<&Planned> = group.iter().map(Ticket::planned).collect();
     for (ticket, outcome) in group.iter().zip(cpu::outcomes(set, &runs)) {
         ticket.flight.outcomes[ticket.seat].get_or_init(|| (outcome, false));
+    }
+}
+
+/// Simulates a unit's runs on the calling thread, with the savings that a stream would make.
+pub(crate) fn unit_on_cpu(runs: Vec<Run>) -> Vec<Outcome> {
+    let (set, (events, inbox)) = (InstructionSet::in_use(), channel());
+    let tickets = Flight::new(0, events).board(runs).collect();
+    for group in cpu::groups::split(tickets, set, usize::MAX, Ticket::planned) {
+        run_on_cpu(set, group);
+    }
+    match inbox.recv() {
+        Ok(Event::Landed { outcomes: Some(all), .. }) => all.into_iter().map(|it| it.0).collect(),
+        _ => unreachable!("every run has ended, and so the unit has landed"),
     }
 }
 

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
+pub(crate) use self::flight::unit_on_cpu;
 use self::gpu::Gpu;
 use self::planned::{Planned, Planner};
 pub(crate) use self::stream::{LONG_RUN_CHUNKS, RUN_BYTES, Unit};

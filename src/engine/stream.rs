@@ -15,7 +15,7 @@ use rayon::ScopeFifo;
 use super::flight::{Backlog, Event, Flight, Ticket, run_on_cpu};
 use super::{Backend, Engine, Outcome, Run, cpu, gpu, running_on};
 use crate::error::{Error, Result, refuse};
-use crate::simd::{InstructionSet, LANES};
+use crate::simd::InstructionSet;
 
 /// A lane is far slower than a core, so `auto` keeps runs of more chunks than this on the CPU.
 pub(crate) const LONG_RUN_CHUNKS: u32 = 1 << 18;
@@ -117,14 +117,14 @@ impl Crew {
         }
     }
 
-    /// Long runs go first, so that no core idles at the end. Short ones keep their order, which
-    /// keeps a scenario's tables in the cache.
+    /// Long runs go first, so that no core idles at the end.
     fn on_cpu<'s>(&'s self, scope: &ScopeFifo<'s>, tickets: Vec<Ticket>) {
         if self.skips_kernel {
             return tickets.into_iter().for_each(Ticket::skip);
         }
         let length = |group: &[Ticket]| group[0].planned().chunks();
-        let mut groups = cpu::groups::split(tickets, self.lanes, Ticket::planned);
+        let mut groups =
+            cpu::groups::split(tickets, self.instruction_set, self.lanes, Ticket::planned);
         groups.sort_by_key(|group| Reverse(length(group) / BUNDLE_CHUNKS));
         let mut groups = groups.into_iter().peekable();
         while groups.peek().is_some() {
@@ -158,10 +158,7 @@ impl Engine {
             backend,
             instruction_set,
             // A few runs end sooner on a core each than in the lanes of one.
-            lanes: match instruction_set {
-                InstructionSet::Scalar => 1,
-                _ => (total_runs / cores as u64).clamp(1, 2 * LANES as u64) as usize,
-            },
+            lanes: (total_runs / cores as u64).max(1) as usize,
             skips_kernel,
             backlog: Backlog::default(),
             stopped: AtomicBool::new(false),

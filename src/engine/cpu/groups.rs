@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Planned, has_batches};
-use crate::simd::LANES;
+use crate::simd::{InstructionSet, LANES};
 use crate::technique::Family;
 
 /// Past this many workers, the state of several runs would take too much memory and cache.
@@ -23,6 +23,8 @@ fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
 fn least_fill(planned: &Planned) -> f64 {
     let is_large = size_of_val(planned.run.scenario.platform.table()) > LARGE_PLATFORM_BYTES;
     match (has_batches(planned), is_large) {
+        // AF's lengths are hard to foresee, and often far apart.
+        (false, _) if planned.plan.family == Family::Adaptive => 6.0,
         (false, false) => 2.5,
         (true, false) | (false, true) => 5.0,
         (true, true) => f64::INFINITY,
@@ -44,9 +46,13 @@ fn order(planned: &Planned) -> impl Ord + use<> {
 /// Splits `runs` into groups of up to `lanes`. A group of one goes alone.
 pub(in crate::engine) fn split<T>(
     mut runs: Vec<T>,
+    set: InstructionSet,
     lanes: usize,
     planned: impl Fn(&T) -> &Planned,
 ) -> Vec<Vec<T>> {
+    if set == InstructionSet::Scalar {
+        return runs.into_iter().map(|run| vec![run]).collect();
+    }
     runs.sort_by_cached_key(|run| order(planned(run)));
     let (mut groups, mut runs) = (Vec::new(), runs.into_iter());
     while let Some(first) = runs.as_slice().first().map(&planned) {
@@ -59,8 +65,8 @@ pub(in crate::engine) fn split<T>(
         let (narrow, narrow_fill) = fill(alike(LANES));
         let count = if wide_fill >= 1.75 * LANES as f64 {
             wide
-        } else if narrow_fill >= least_fill(first) {
-            narrow
+        } else if alike(LANES).all(|it| narrow_fill >= least_fill(it)) {
+            narrow.max(1)
         } else {
             1
         };
