@@ -52,7 +52,7 @@ pub fn long_run(desk: &Desk) {
         taken.extend([ours(), ours()]);
         taken.sort_by(|a, b| a.cpu_s.total_cmp(&b.cpu_s));
         let (cpu_s, result) = (taken[2].cpu_s, &taken[2].json["results"][0]);
-        // Over so many chunks one rounding can swap two requests, and then the runs part ways.
+        // Over so many chunks one rounding can swap two requests, which changes the rest.
         let apart = (result["t_par"].as_f64().unwrap() / theirs[0] - 1.0).abs();
         assert!(
             apart < 1e-3 && result["chunks"].as_f64() == Some(theirs[1]),
