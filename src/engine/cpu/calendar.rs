@@ -43,6 +43,9 @@ pub(super) struct Calendar {
     next_in_bucket: Vec<u32>,
     /// By bucket. One more takes all that comes after the last.
     first_in_bucket: Vec<u32>,
+    /// Workers served one at a time, which go to their buckets before the next is sorted. A write to
+    /// a place that depends on a chunk's end would hold up the reads for the chunks that follow.
+    unlinked: Vec<u32>,
     from_s: f64,
     buckets_per_s: f64,
     /// The buckets before this one have been sorted into `sorted[next..end]` and `far`. Enough
@@ -68,6 +71,7 @@ impl Calendar {
             arrivals_s: vec![arrival_s; count],
             next_in_bucket: vec![NOBODY; count],
             first_in_bucket: vec![NOBODY; buckets + 1],
+            unlinked: Vec::new(),
             from_s: arrival_s,
             buckets_per_s: FINEST,
             unsorted_from: buckets,
@@ -137,8 +141,14 @@ impl Calendar {
 
     #[inline(always)]
     fn bucket_of<const N: usize, V: Lanes<N>>(&self, time_s: V) -> V {
+        self.place_of(time_s).rounded_down()
+    }
+
+    /// The bucket, with the share of it that is past.
+    #[inline(always)]
+    fn place_of<const N: usize, V: Lanes<N>>(&self, time_s: V) -> V {
         let place = (time_s - time_s.splat(self.from_s)) * time_s.splat(self.buckets_per_s);
-        place.smaller(time_s.splat(f64::from(self.buckets() as i32))).rounded_down()
+        place.smaller(time_s.splat(f64::from(self.buckets() as i32)))
     }
 
     #[inline(always)]
@@ -184,6 +194,9 @@ impl Calendar {
         if self.unsorted_from == self.buckets() || 32 * self.crowded > self.arrivals_s.len() {
             vectorized!(self.set, zero => self.make_buckets(zero));
         }
+        while let Some(worker) = self.unlinked.pop().map(|worker| worker as usize) {
+            self.link(worker, self.place_of(self.arrivals_s[worker]) as usize);
+        }
         if self.next > self.far.len() + 4 * NEAR {
             self.sorted.copy_within(self.next..self.end, self.far.len());
             (self.next, self.end) = (self.far.len(), self.end - self.next + self.far.len());
@@ -225,6 +238,7 @@ impl Calendar {
 
         self.first_in_bucket.fill(NOBODY);
         self.far.clear();
+        self.unlinked.clear();
         (self.unsorted_from, self.crowded, self.next, self.end) = (0, 0, 0, 0);
         for from in (0..workers).step_by(N) {
             let arrival_s = zero.gather(|lane| self.arrivals_s[(from + lane).min(workers - 1)]);
@@ -286,7 +300,13 @@ impl Queue<1, f64> for Calendar {
 
     #[inline(always)]
     fn replace_first(&mut self, first: Asker<1, f64>, arrival_s: f64, _active: bool) {
-        self.replace(1, first.workers, arrival_s);
+        let [worker] = first.workers;
+        (self.arrivals_s[worker], self.next) = (arrival_s, self.next + 1);
+        if self.place_of(arrival_s) < f64::from(self.unsorted_from as i32) {
+            self.add_late(Request { arrival: arrival_s.to_bits(), worker: worker as u64 });
+        } else {
+            self.unlinked.push(worker as u32);
+        }
     }
 
     #[inline(always)]
