@@ -2,7 +2,7 @@
 // A worker's cell holds its start and the work dealt to it so far.
 
 fn step() -> u32 {
-    let cell = RECORD_CELLS + run.worker;
+    let cell = LINE + run.worker;
     var dealt = load(cell);
     if run.chunks < run.workers {
         run.master_s = add(larger(run.master_s, run.arrival_s), run.overhead_s);

@@ -1,56 +1,71 @@
-// The buffers, and a run's record in them. src/engine/gpu/pool.rs writes and reads the same layout.
-// The host adds `table(at)`, which reads the 8-byte word `at` of the shared tables.
+// The buffers, and a run's place in them. Twin of src/engine/gpu/layout.rs, which explains the fields.
+// The host adds `table(at)`, which reads the 8-byte word `at` of the tables, and `add_up_tallies`.
 
-// Each run owns cells of `state`: its record, then what it keeps for each worker. They lie `stride`
-// apart, with those of other runs between them.
+// Each run owns cells of `state`: its progress, then what it keeps for each worker.
 @group(0) @binding(0) var<storage, read_write> state: array<vec4<u32>>;
-// Cell 0 counts the runs to advance (x) and the new ones among them (y). A cell per run follows:
-// its place in `state` (x), its slot on the host (y), what it lists (z) and its stride (w).
-// Then come the new runs' descriptions.
-@group(0) @binding(1) var<storage, read> orders: array<vec4<u32>>;
-@group(0) @binding(2) var<storage, read_write> news: News;
+@group(0) @binding(1) var<storage, read> orders: Orders;
+@group(0) @binding(2) var<storage, read_write> results: Results;
 
-struct News {
-    next_order: atomic<u32>,
-    count: atomic<u32>,
-    working_steps: atomic<u32>,
-    // Lanes that came to their end, so that a dispatch cut short cannot pass for a whole one.
+struct Orders {
+    round: u32,
+    lanes: u32,
+    count: u32,
+    zero: u32,
+    // `count` orders, then the number of each lane's first order, four to a cell.
+    cells: array<vec4<u32>>,
+}
+
+struct Order {
+    id: u32,
+    state_at: u32,
+    plan_at: u32,
+    flags: u32,
+}
+
+const ALLOWED_STEPS = 0xffffffu;
+const NEW = 0x1000000u;
+const LISTS_SIZES = 0x2000000u;
+const TALLIES = 0x4000000u;
+
+struct Results {
+    round: atomic<u32>,
     canaries: atomic<u32>,
-    // Calls of the functions that `loopcast bench` counts.
-    tallies: array<atomic<u32>, 8>,
-    // A finished run is (slot, chunks, end) and then (engaged_s, 0). A listed size is (slot, 0, size, 0).
-    // A tallied chunk is (slot, 0, size, worker + 1) and then (start, end).
+    count: atomic<u32>,
+    steps: atomic<u32>,
+    chunks: atomic<u32>,
+    tallies: array<atomic<u32>, 11>,
+    // A finished run is (id, chunks, end_s) and then (engaged_s, 0). A listed size is (id, 0, size, 0).
+    // A tallied chunk is (id, 0, size, worker + 1) and then (start_s, end_s).
     items: array<vec4<u32>>,
 }
 
-const DESCRIPTION_CELLS = 5u;
-const RECORD_CELLS = 11u;
+const PROGRESS_CELLS = 6u;
+// The cells of a cache line. The progress has one to itself.
+const LINE = 8u;
 const NO_TABLE = 0xffffffffu;
-const VARIES = 0x80000000u;
-const LISTS_SIZES = 1u;
-const TALLIES = 2u;
+const UNEQUAL_CURVES = 1u;
+const CANARY_TURNS = 4u;
 
 struct Run {
-    at: u32,
-    stride: u32,
-    // The description.
+    // The scenario.
     tasks: u32,
     workers: u32,
-    varies: bool,
     costs_at: u32,
     platform_at: u32,
+    knots: u32,
+    task_flop: Real,
+    overhead_s: Real,
+    delay_s: Real,
+    // The plan.
+    rule_table_at: u32,
     least: u32,
     variant: u32,
     a: u32,
     b: u32,
+    all_chunks: u32,
     x: Real,
-    task_flop: Real,
-    overhead_s: Real,
-    delay_s: Real,
     first_arrival_s: Real,
-    // The weighted family's rates, or the listed family's sizes.
-    rule_table_at: u32,
-    // The event loop's state.
+    // The event loop's progress.
     left: u32,
     chunks: u32,
     workers_seen: u32,
@@ -58,8 +73,9 @@ struct Run {
     arrival_s: Real,
     master_s: Real,
     end_s: Real,
+    engaged_s: Real,
     done_flop: Real,
-    // The rule's state.
+    // The rule's progress.
     size: u32,
     in_round: u32,
     reporters: u32,
@@ -67,51 +83,99 @@ struct Run {
     total_rate: Real,
     total_spread: Real,
     scale: Real,
-    // See `Totals` in src/engine/mod.rs.
-    engaged_s: Real,
 }
 
+alias Progress = array<vec4<u32>, PROGRESS_CELLS>;
+
+// What the lane is working on.
+var<private> order: Order;
 var<private> run: Run;
-// The cell of `orders` that the lane is working on.
-var<private> order: vec4<u32>;
 
 fn load(cell: u32) -> vec4<u32> {
-    return state[run.at + cell * run.stride];
+    return state[order.state_at + cell];
 }
 
 fn store(cell: u32, value: vec4<u32>) {
-    state[run.at + cell * run.stride] = value;
+    state[order.state_at + cell] = value;
 }
 
-fn load_run(at: u32, stride: u32) {
-    run.at = at;
-    run.stride = stride;
-    let counts = load(0u);
-    let plan = load(1u);
-    let reals = load(2u);
-    let times = load(3u);
-    let start = load(4u);
-    let progress = load(5u);
-    let clock = load(6u);
-    let sums = load(7u);
-    let rule = load(8u);
-    let totals = load(9u);
-    let rest = load(10u);
-    run = Run(
-        at, stride, counts.x, counts.y & ~VARIES, counts.y >= VARIES, counts.z, counts.w,
-        plan.x, plan.y, plan.z, plan.w, reals.xy, reals.zw, times.xy, times.zw, start.xy, start.z,
-        progress.x, progress.y, progress.z, progress.w, clock.xy, clock.zw, sums.xy, sums.zw,
-        rule.x, rule.y, rule.z, rule.w, totals.xy, totals.zw, rest.xy, rest.zw,
+fn progress() -> Progress {
+    return Progress(
+        vec4(run.left, run.chunks, run.workers_seen, run.worker),
+        vec4(run.arrival_s, run.master_s),
+        vec4(run.end_s, run.engaged_s),
+        vec4(run.done_flop, run.scale),
+        vec4(run.size, run.in_round, run.reporters, run.repeats_read),
+        vec4(run.total_rate, run.total_spread),
     );
 }
 
-fn store_run() {
-    store(5u, vec4(run.left, run.chunks, run.workers_seen, run.worker));
-    store(6u, vec4(run.arrival_s, run.master_s));
-    store(7u, vec4(run.end_s, run.done_flop));
-    store(8u, vec4(run.size, run.in_round, run.reporters, run.repeats_read));
-    store(9u, vec4(run.total_rate, run.total_spread));
-    store(10u, vec4(run.scale, run.engaged_s));
+fn set_progress(cells: Progress) {
+    run.left = cells[0].x;
+    run.chunks = cells[0].y;
+    run.workers_seen = cells[0].z;
+    run.worker = cells[0].w;
+    run.arrival_s = cells[1].xy;
+    run.master_s = cells[1].zw;
+    run.end_s = cells[2].xy;
+    run.engaged_s = cells[2].zw;
+    run.done_flop = cells[3].xy;
+    run.scale = cells[3].zw;
+    run.size = cells[4].x;
+    run.in_round = cells[4].y;
+    run.reporters = cells[4].z;
+    run.repeats_read = cells[4].w;
+    run.total_rate = cells[5].xy;
+    run.total_spread = cells[5].zw;
+}
+
+// Makes a run of an order's scenario and plan, and returns the steps that it may take. Orders are
+// written a round ahead, so the run may have ended already.
+fn take_order(index: u32) -> u32 {
+    let cell = orders.cells[index];
+    order = Order(cell.x, cell.y, cell.z, cell.w);
+    let scenario_at = table(order.plan_at).x;
+    run.tasks = table(scenario_at).x;
+    run.workers = table(scenario_at).y;
+    run.costs_at = table(scenario_at + 1u).x;
+    run.platform_at = table(scenario_at + 1u).y;
+    run.knots = table(scenario_at + 2u).x;
+    run.task_flop = table(scenario_at + 3u);
+    run.overhead_s = table(scenario_at + 4u);
+    run.delay_s = table(scenario_at + 5u);
+    run.rule_table_at = table(order.plan_at).y;
+    run.least = table(order.plan_at + 1u).x;
+    run.variant = table(order.plan_at + 1u).y;
+    run.a = table(order.plan_at + 2u).x;
+    run.b = table(order.plan_at + 2u).y;
+    run.all_chunks = table(order.plan_at + 3u).x;
+    run.x = table(order.plan_at + 4u);
+    run.first_arrival_s = table(order.plan_at + 5u);
+    if (order.flags & NEW) != 0u {
+        set_progress(Progress());
+        run.left = run.tasks;
+        run.arrival_s = run.first_arrival_s;
+    } else {
+        set_progress(Progress(load(0u), load(1u), load(2u), load(3u), load(4u), load(5u)));
+    }
+    return select(order.flags & ALLOWED_STEPS, 0u, run.left == 0u);
+}
+
+// Saves the run's progress, and reports the run if it has ended.
+fn end_order() {
+    let cells = progress();
+    store(0u, cells[0]);
+    if run.left == 0u {
+        let item = atomicAdd(&results.count, 2u);
+        results.items[item] = vec4(order.id, run.chunks, run.end_s);
+        results.items[item + 1u] = vec4(run.engaged_s, ZERO);
+    } else {
+        store(1u, cells[1]);
+        store(2u, cells[2]);
+        store(3u, cells[3]);
+        store(4u, cells[4]);
+        store(5u, cells[5]);
+    }
 }
 
 // Takes the next `size` tasks, and returns their work.
@@ -124,4 +188,22 @@ fn take_flop(size: u32) -> Real {
     let before_flop = run.done_flop;
     run.done_flop = table(run.costs_at + run.tasks - run.left - 1u);
     return excess(run.done_flop, before_flop);
+}
+
+// Every lane ends with this, so that the host can tell that all of this very round was run.
+fn end_dispatch(steps: u32, chunks: u32) {
+    atomicAdd(&results.steps, steps);
+    atomicAdd(&results.chunks, chunks);
+    add_up_tallies();
+    // A driver that caps a lane's loop iterations ends this loop early too. No compiler can unroll it.
+    var turns = 0u;
+    var noise = steps;
+    for (; turns < CANARY_TURNS + hidden_zero; turns++) {
+        noise = noise * noise + turns;
+    }
+    if turns == CANARY_TURNS && (noise & hidden_zero) == 0u {
+        if atomicAdd(&results.canaries, 1u) == 0u {
+            atomicStore(&results.round, orders.round);
+        }
+    }
 }

@@ -1,13 +1,19 @@
 //! Measurements of this machine: parity, throughput, the main load, and the kernel's tuning.
 
+pub(crate) mod feeding;
 pub(crate) mod kernel;
 pub(crate) mod load;
+mod stand_in;
 pub(crate) mod throughput;
+pub(crate) mod variants;
 
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use crate::engine::gpu::Gpu;
+use crate::dataset::Sweep;
+use crate::engine::gpu::{Feeder, Gpu, Pacing, Trial, Tuning};
 use crate::engine::{Backend, Engine, Outcome, Run};
 use crate::error::{Error, Result};
 use crate::scenario::costs::Costs;
@@ -20,25 +26,60 @@ use crate::{Scenario, Technique};
 pub(crate) const TECHNIQUES: [&str; 2] = ["FAC2", "AF"];
 const VARYING: &str = "uniform:low=0.1,high=1,every=5,cycle=500";
 
+/// An open device, and its settings.
+pub(crate) struct Adapter {
+    pub gpu: Gpu,
+    pub tuning: Tuning,
+    /// If it has just been tuned: the timings, and the seconds that all of it took.
+    pub trials: Vec<Trial>,
+    pub tuning_s: Option<f64>,
+}
+
+impl Adapter {
+    /// With `anew`, it is tuned even if the cache has a choice for it.
+    pub fn new(gpu: Gpu, anew: bool) -> Result<Self> {
+        let (started, never) = (Instant::now(), AtomicBool::new(false));
+        let (choice, trials) =
+            if anew { gpu.tune(&never)? } else { (gpu.choice(&never)?, Vec::new()) };
+        let (tuning, tuning_s) =
+            (gpu.tuning(choice), anew.then(|| started.elapsed().as_secs_f64()));
+        if !gpu.software {
+            gpu.compile_all(&tuning, &never)?;
+        }
+        Ok(Self { gpu, tuning, trials, tuning_s })
+    }
+}
+
 /// What is measured on.
 pub(crate) struct Rig {
     pub threads: usize,
-    pub gpus: Vec<Gpu>,
+    pub adapters: Vec<Adapter>,
     pub seed: Seed,
 }
 
 impl Rig {
+    pub fn has_hardware(&self) -> bool {
+        self.adapters.iter().any(|it| !it.gpu.software)
+    }
+
     fn cpu(&self) -> Result<Engine> {
         Engine::with_threads(Backend::Cpu, self.threads)
     }
 
-    fn gpu(&self, gpus: &[Gpu]) -> Result<Engine> {
-        Ok(self.cpu()?.on(Backend::Gpu, gpus.to_vec()))
+    /// An engine on all adapters, a software one too.
+    fn with_gpus(&self, backend: Backend) -> Result<Engine> {
+        let feeders = self.adapters.iter().map(|it| it.gpu.feeder(it.tuning, Pacing::WORKING) as _);
+        Ok(self.cpu()?.on(backend, feeders.collect()))
     }
 
-    /// The CPU and the GPUs on one queue, a software adapter too.
-    fn both(&self) -> Result<Engine> {
-        Ok(self.cpu()?.on(Backend::Auto, self.gpus.clone()))
+    /// An engine that has only this device, and the feeder that counts its work.
+    fn alone(&self, gpu: &Gpu, tuning: Tuning) -> Result<(Engine, Arc<Feeder>)> {
+        let feeder = gpu.feeder(tuning, Pacing::WORKING);
+        Ok((self.cpu()?.on(Backend::Gpu, vec![feeder.clone()]), feeder))
+    }
+
+    fn broad(&self, scenarios: u64) -> Result<Sweep> {
+        Sweep::load(Path::new("broad"), self.seed.0, Some(&scenarios.to_string()))
     }
 
     /// Exponential costs with a mean of 0.3 s, 128 tasks for each worker, on 16 platforms.
@@ -53,8 +94,8 @@ impl Rig {
         (0..16).map(scenario).collect()
     }
 
-    /// Compares each device with the CPU on the whole portfolio, and returns the number of runs.
-    pub fn check_parity(&self) -> Result<usize> {
+    /// The whole portfolio on few workers and on many.
+    fn parity_runs(&self) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         for (workers, availability, count) in [
             (1, VARYING, 16),
@@ -70,9 +111,15 @@ impl Rig {
                 );
             }
         }
+        Ok(runs)
+    }
+
+    /// Compares each device with the CPU, and returns the number of runs.
+    pub fn check_parity(&self) -> Result<usize> {
+        let runs = self.parity_runs()?;
         let expected = self.cpu()?.run(&runs)?;
-        for gpu in &self.gpus {
-            same_bits(gpu, &self.gpu(std::slice::from_ref(gpu))?.run(&runs)?, &expected)?;
+        for Adapter { gpu, tuning, .. } in &self.adapters {
+            same_bits(gpu, &self.alone(gpu, *tuning)?.0.run(&runs)?, &expected)?;
         }
         Ok(runs.len())
     }

@@ -28,10 +28,10 @@ pub(crate) fn measure(
     mut progress: impl FnMut(),
 ) -> Result<Vec<Point>> {
     let mut engines = vec![Engine::with_threads(Backend::Cpu, 1)?, rig.cpu()?];
-    if !rig.gpus.is_empty() {
-        engines.extend([rig.gpu(&rig.gpus)?, rig.both()?]);
+    if !rig.adapters.is_empty() {
+        engines.extend([rig.with_gpus(Backend::Gpu)?, rig.with_gpus(Backend::Auto)?]);
     }
-    let software = rig.gpus.iter().any(|gpu| gpu.software);
+    let software = rig.adapters.iter().any(|it| it.gpu.software);
     let mut points = Vec::new();
     for workers in WORKERS {
         let scenarios = rig.scenarios(workers, VARYING)?;

@@ -4,15 +4,18 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::options::Common;
 use super::print;
-use crate::bench::kernel::{self, Operations, Trial};
+use crate::bench::feeding::{self, Feeding};
+use crate::bench::kernel::{self, Operations};
 use crate::bench::load::{self, Fit, Speed};
 use crate::bench::throughput::{self, ENGINES, Point, WORKERS};
-use crate::bench::{Rig, TECHNIQUES};
+use crate::bench::variants::{self, Variant};
+use crate::bench::{Adapter, Rig, TECHNIQUES};
 use crate::engine::Backend;
-use crate::engine::gpu::{self, TALLIED, Tuning};
+use crate::engine::gpu::{self, Kernel, TALLIED, Trial};
 use crate::error::Result;
 use crate::formats::output::Output;
 use crate::formats::stored;
@@ -25,7 +28,7 @@ use crate::simd::InstructionSet;
 #[derive(Args)]
 #[command(after_help = "Example:\n  loopcast bench --out figures")]
 pub(super) struct Bench {
-    /// Where to leave bench.json and bench.svg
+    /// Where to leave bench.json, bench.md and bench.svg
     #[arg(long, value_name = "DIR", default_value = "loopcast-bench")]
     out: PathBuf,
     /// Replace them if they are already there
@@ -40,24 +43,50 @@ pub(super) struct Bench {
     /// How many scenarios of broad to measure on [default: a few seconds' worth]
     #[arg(long, value_name = "K", value_parser = value_parser!(u64).range(16..=1 << 30))]
     scenarios: Option<u64>,
-    /// The lanes per dispatch for the part `lanes` [default: the adapter's own]
+    /// The lanes per round for the part `lanes` [default: the adapter's own]
     #[arg(long, value_parser = value_parser!(u32).range(64..=1 << 18))]
     lanes: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    /// Chunks a second by engine, workers and size of the batch
     Throughput,
+    /// Rows a second of the sweep broad: on the CPU, with the GPU, and with no kernel
     Broad,
+    /// How busy broad keeps the adapter's lanes
     Lanes,
+    /// Tune the adapter anew, and count the kernel's operations
     Kernel,
+    /// How well the host feeds a stand-in for an H100; only when asked for
+    Feeding,
+    /// Parity of every variant of the shaders; only when asked for
+    Variants,
 }
 
 #[derive(Serialize)]
-struct Adapter {
+struct Described {
     name: String,
     software: bool,
-    tuning: Tuning,
+    identity: String,
+    tuning: Value,
+    tuning_s: Option<f64>,
+}
+
+impl Described {
+    fn new(Adapter { gpu, tuning, tuning_s, .. }: &Adapter) -> Self {
+        // The first release had these settings, and programs may read them.
+        let released = json!({
+            "steps": tuning.steps(Kernel::Listed), "state_bytes": tuning.binding_bytes, "interleave": 1,
+        });
+        Self {
+            name: gpu.name.clone(),
+            software: gpu.software,
+            identity: gpu.identity.clone(),
+            tuning: print::merged([json!(tuning), released]),
+            tuning_s: *tuning_s,
+        }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -65,26 +94,31 @@ struct Figures {
     cpu: String,
     threads: usize,
     instruction_set: String,
-    adapters: Vec<Adapter>,
+    adapters: Vec<Described>,
     parity_runs: usize,
     throughput: Vec<Point>,
     broad: Option<Speed>,
     lanes: Option<Fit>,
     tuning: Vec<Trial>,
     operations: Vec<Operations>,
+    feeding: Option<Feeding>,
+    variants: Vec<Variant>,
 }
 
 impl Bench {
     pub fn run(self, common: &Common) -> Result<()> {
         let out = Output::folder(&self.out, self.force, |name| {
-            ["bench.json", "bench.svg"].contains(&name)
+            ["bench.json", "bench.md", "bench.svg"].contains(&name)
         })?;
         let cpu_only = common.backend == Backend::Cpu
-            || (common.backend == Backend::Auto && gpu::list().is_empty());
+            || (common.backend == Backend::Auto && gpu::list()?.0.is_empty());
         let gpus = if cpu_only { Vec::new() } else { gpu::open_chosen(&common.device)? };
-        let rig = Rig { threads: rayon::current_num_threads(), gpus, seed: Seed(common.seed) };
+        let adapters = gpus.into_iter().map(|gpu| Adapter::new(gpu, self.wants(Part::Kernel)));
+        let adapters = adapters.collect::<Result<_>>()?;
+        let rig = Rig { threads: rayon::current_num_threads(), adapters, seed: Seed(common.seed) };
         let figures = self.measure(&rig)?;
         out.write("bench.json", &stored::to_json(&figures))?;
+        out.write("bench.md", figures.markdown().as_bytes())?;
         if !figures.throughput.is_empty() {
             out.write(
                 "bench.svg",
@@ -97,16 +131,16 @@ impl Bench {
         })
     }
 
+    fn wants(&self, part: Part) -> bool {
+        let is_usual = ![Part::Feeding, Part::Variants].contains(&part);
+        self.only.contains(&part) || self.only.is_empty() && is_usual
+    }
+
     fn measure(&self, rig: &Rig) -> Result<Figures> {
-        let wants = |part| self.only.is_empty() || self.only.contains(&part);
+        let wants = |part| self.wants(part);
         let bar = print::bar("measuring", (WORKERS.len() * TECHNIQUES.len() + 4) as u64);
         let cpus = sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing());
         let system = sysinfo::System::new_with_specifics(cpus);
-        let adapter = |it: &gpu::Gpu| Adapter {
-            name: it.name.clone(),
-            software: it.software,
-            tuning: it.tuning,
-        };
         let mut figures = Figures {
             cpu: system
                 .iter()
@@ -116,8 +150,8 @@ impl Bench {
                 .to_owned(),
             threads: rig.threads,
             instruction_set: InstructionSet::chosen()?.to_string(),
-            adapters: rig.gpus.iter().map(adapter).collect(),
-            parity_runs: if rig.gpus.is_empty() { 0 } else { rig.check_parity()? },
+            adapters: rig.adapters.iter().map(Described::new).collect(),
+            parity_runs: if rig.adapters.is_empty() { 0 } else { rig.check_parity()? },
             ..Figures::default()
         };
         bar.inc(1);
@@ -125,19 +159,25 @@ impl Bench {
             figures.throughput = throughput::measure(rig, self.patience, || bar.inc(1))?;
         }
         if wants(Part::Broad) {
-            let hardware = rig.gpus.iter().any(|gpu| !gpu.software);
-            let usual = rig.threads as u64 * if hardware { 4096 } else { 2048 };
+            let usual = rig.threads as u64 * if rig.has_hardware() { 4096 } else { 2048 };
             figures.broad = Some(load::speed(rig, self.scenarios.unwrap_or(usual))?);
         }
         bar.inc(1);
-        if let Some(gpu) = rig.gpus.first().filter(|_| wants(Part::Lanes)) {
-            let scenarios = self.scenarios.unwrap_or(if gpu.software { 256 } else { 65_536 });
-            figures.lanes = Some(load::fit(rig, gpu, scenarios, self.lanes)?);
+        if let Some(adapter) = rig.adapters.first().filter(|_| wants(Part::Lanes)) {
+            let scenarios =
+                self.scenarios.unwrap_or(if adapter.gpu.software { 256 } else { 65_536 });
+            figures.lanes = Some(load::fit(rig, adapter, scenarios, self.lanes)?);
         }
         bar.inc(1);
-        if let Some(gpu) = rig.gpus.first().filter(|_| wants(Part::Kernel)) {
+        if let Some(adapter) = rig.adapters.first().filter(|_| wants(Part::Kernel)) {
             (figures.tuning, figures.operations) =
-                (kernel::trials(rig, gpu)?, kernel::operations(rig, gpu)?);
+                (adapter.trials.clone(), kernel::operations(rig, adapter)?);
+        }
+        if wants(Part::Feeding) {
+            figures.feeding = Some(feeding::measure(rig, self.scenarios.unwrap_or(500_000))?);
+        }
+        if let Some(adapter) = rig.adapters.first().filter(|_| wants(Part::Variants)) {
+            figures.variants = variants::check(rig, adapter)?;
         }
         Ok(figures)
     }
@@ -169,7 +209,7 @@ impl Figures {
         parts.extend(self.broad.as_ref().map(|it| {
             format!(
                 "broad, {} scenarios: {} rows/s on the CPU{}. With the kernel left out, the host makes {} rows/s, \
-                 {:.1} times as many. auto would leave {} of the chunks to the CPU.\n",
+                 {:.1} times as many. {} of the chunks are in runs too long for a GPU.\n",
                 count(it.scenarios),
                 scaled(it.cpu_rows_per_s),
                 it.both_rows_per_s.map_or(String::new(), |both| format!(", and {} with the GPU", scaled(both))),
@@ -180,7 +220,7 @@ impl Figures {
         }));
         parts.extend(self.lanes.as_ref().map(|it| {
             format!(
-                "broad, {} scenarios on up to {} lanes a dispatch: {} of lane steps did work, and {}B were uploaded per scenario.\n",
+                "broad, {} scenarios on up to {} lanes a round: {} of lane steps did work, and {}B were uploaded per scenario.\n",
                 count(it.scenarios),
                 count(it.lanes.into()),
                 percent(it.share_of_lane_steps_working),
@@ -191,7 +231,7 @@ impl Figures {
             let rows = self.tuning.iter().map(|it| {
                 vec![it.technique.to_string(), it.choice.clone(), scaled(it.chunks_per_s)]
             });
-            parts.push(print::table(&["<technique", "<change to the tuning", "chunks/s"], rows));
+            parts.push(print::table(&["<technique", "<settings", "chunks/s"], rows));
             let rows = self.operations.iter().map(|it| {
                 let calls = it
                     .per_chunk
@@ -204,7 +244,96 @@ impl Figures {
             });
             parts.push(print::table(&[&["<calls per chunk"][..], &TALLIED].concat(), rows));
         }
+        let rows = self.feeding_rows().into_iter().chain(self.variant_rows());
+        parts.extend(
+            rows.map(|[what, figure]| format!("{what}: {figure}\n"))
+                .reduce(|all, line| all + &line),
+        );
         parts.join("\n") + "\n"
+    }
+
+    fn feeding_rows(&self) -> Vec<[String; 2]> {
+        let Some(it) = &self.feeding else { return Vec::new() };
+        let fed = format!(
+            "Feeding {} scenarios of broad to a stand-in with {} lanes",
+            count(it.scenarios),
+            count(it.lanes.into())
+        );
+        let figures = format!(
+            "{:.2} µs of the feeding thread a run, {} of the lanes busy, {} of the chunks left to the CPU",
+            it.feeder_us_per_run,
+            percent(it.busy_lanes),
+            percent(it.cpu_chunk_share),
+        );
+        let wide = it.wide_chunks_per_step.map(|it| {
+            ["SS with N = 2^20 and P = 1,024".to_owned(), format!("{it:.1} chunks a step")]
+        });
+        [[fed, figures]].into_iter().chain(wide).collect()
+    }
+
+    fn variant_rows(&self) -> impl Iterator<Item = [String; 2]> {
+        self.variants.iter().map(|it| {
+            let verdict = match &it.unusable {
+                Some(why) => format!("never used, as {why}"),
+                None => format!(
+                    "{} runs have the CPU's bits in each of {} settings",
+                    count(it.runs as u64),
+                    it.settings.len()
+                ),
+            };
+            [format!("Arithmetic {}", it.arithmetic), verdict]
+        })
+    }
+
+    /// The table for the manual.
+    fn markdown(&self) -> String {
+        let mut rows = vec![["CPU".to_owned(), self.cpu_name()]];
+        for Described { identity, software, tuning, tuning_s, .. } in &self.adapters {
+            let kind = if *software {
+                "Software adapter, whose speed says nothing about a GPU's"
+            } else {
+                "GPU"
+            };
+            let took = tuning_s.map_or(String::new(), |seconds| format!(", in {seconds:.1} s"));
+            let settings = ["arithmetic", "lanes", "workgroup_size", "steps_by_kernel"]
+                .map(|key| format!("{key} {}", tuning[key]));
+            rows.extend([
+                [kind.to_owned(), identity.clone()],
+                [format!("Tuned{took}"), settings.join(", ")],
+            ]);
+        }
+        rows.extend(self.variant_rows());
+        rows.extend(self.tuning.iter().map(|it| {
+            [
+                format!("{}: {}", it.technique, it.choice),
+                format!("{} chunks/s", scaled(it.chunks_per_s)),
+            ]
+        }));
+        if let Some(it) = &self.broad {
+            let sweep = format!("`sweep broad --scenarios {}`", it.scenarios);
+            let speed = |rows: f64| {
+                format!("{} rows/s, {:.1} times the CPU's", scaled(rows), rows / it.cpu_rows_per_s)
+            };
+            rows.push([
+                format!("{sweep} on the CPU"),
+                format!("{} rows/s", scaled(it.cpu_rows_per_s)),
+            ]);
+            rows.extend(it.both_rows_per_s.zip(it.both_cpu_chunk_share).map(|(both, share)| {
+                [
+                    "The same with the adapter".to_owned(),
+                    format!("{}; the CPU had {} of the chunks", speed(both), percent(share)),
+                ]
+            }));
+            rows.push(["The same with the kernel left out".to_owned(), speed(it.host_rows_per_s)]);
+        }
+        rows.extend(self.feeding_rows());
+        let lines = rows.iter().map(|row| {
+            format!(
+                "| {} |\n",
+                row.each_ref().map(|it| it.replace('|', "\\|").replace('\n', " ")).join(" | ")
+            )
+        });
+        "| What | Figure |\n|---|---|\n".to_owned() + &lines.collect::<String>()
     }
 
     fn throughput_table(&self) -> String {

@@ -9,7 +9,7 @@ use crate::engine::gpu;
 use crate::error::Result;
 use crate::simd::{InstructionSet, SETTING};
 
-/// List the GPU adapters, with the numbers that --device takes, and the CPU's vector instructions
+/// List the GPU adapters that may be used, with the numbers that --device takes, and the CPU's vector instructions
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  loopcast devices --json\n  LOOPCAST_SIMD=scalar loopcast devices"
@@ -18,7 +18,8 @@ pub(super) struct Devices {}
 
 impl Devices {
     pub fn run(self, common: &Common) -> Result<()> {
-        let (devices, threads) = (gpu::list(), rayon::current_num_threads());
+        let ((devices, why_no_card), threads) = (gpu::list()?, rayon::current_num_threads());
+        print::notes(why_no_card.as_slice());
         let (set, sets) = (InstructionSet::chosen()?, InstructionSet::available());
         let json = json!({
             "devices": devices, "cpu_threads": threads, "instruction_set": set, "instruction_sets": sets,

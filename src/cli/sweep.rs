@@ -1,5 +1,6 @@
 //! `loopcast sweep`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -89,6 +90,12 @@ impl SweepCommand {
             ),
         };
         let unknown = |cause| Error::failure(format!("cannot tell where loopcast runs: {cause}"));
+        let devices = common.device.iter().collect::<BTreeSet<_>>().len();
+        let (backend, gpus_per_task) = match (common.backend, devices) {
+            (Backend::Cpu | Backend::Auto, 0) => (Backend::Cpu, 0),
+            (Backend::Cpu, _) => refuse!("--device picks a GPU, but the backend is cpu; drop one"),
+            (backend, _) => (backend, devices.max(1)),
+        };
         // With `=` and `./`, a name that starts with a hyphen stays a name.
         let source = text(&self.sweep)?;
         let mut command = vec![
@@ -99,9 +106,10 @@ impl SweepCommand {
             format!("--scenarios={}", sweep.scenarios),
             format!("--seed={}", common.seed),
             format!("--checkpoint={}", self.flags.checkpoint),
-            format!("--backend={:?}", common.backend).to_lowercase(),
+            format!("--backend={backend:?}").to_lowercase(),
         ];
-        command.extend(common.device.iter().map(|number| format!("--device={number}")));
+        // A task numbers only the cards that Slurm gives it.
+        command.extend((0..devices).map(|number| format!("--device={number}")));
         let cpus_per_task = common.threads().max(1);
         let task_s = estimate(sweep, Shard::WHOLE)?.core_seconds
             / f64::from(self.shards)
@@ -109,7 +117,7 @@ impl SweepCommand {
         Ok(slurm::Array {
             tasks: self.shards,
             cpus_per_task,
-            needs_gpu: common.backend == Backend::Gpu || !common.device.is_empty(),
+            gpus_per_task,
             // The nodes may be slower than this machine, and the shards uneven.
             minutes: 10 + (3.0 * task_s / 60.0) as u64,
             folder: text(&std::env::current_dir().map_err(unknown)?)?,

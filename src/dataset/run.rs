@@ -80,7 +80,7 @@ impl Job<'_> {
         let Self { sweep, out, shard, replace, .. } = *self;
         let started = Instant::now();
         let writer = Writer::open(out, sweep, shard, replace, &|text| observer.warn(text))?;
-        let (threads, gpus) = (engine.threads(), engine.gpus_used.clone());
+        let (threads, gpus) = (engine.threads(), engine.log.gpus_used.clone());
         let (sender, parts) = sync_channel(1);
         let (simulated, committed) = std::thread::scope(|scope| {
             let committer = scope.spawn(|| commit(sweep, &writer, parts, &threads, &gpus));

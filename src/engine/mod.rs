@@ -1,22 +1,25 @@
 //! A batch of runs in, outcomes out: on the CPU, on GPUs, or on both, with the same bits.
 
 pub(crate) mod cpu;
-mod flight;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 pub(crate) mod gpu;
 mod join;
+mod offload;
 mod planned;
+mod queued;
 mod stream;
+mod tasks;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
-pub(crate) use self::flight::unit_on_cpu;
-use self::gpu::Gpu;
+use self::offload::Gpus;
+pub(crate) use self::offload::Offload;
 use self::planned::{Planned, Planner};
-pub(crate) use self::stream::{LONG_RUN_CHUNKS, RUN_BYTES, Unit};
+pub(crate) use self::queued::unit_on_cpu;
+pub(crate) use self::stream::{RUN_BYTES, Unit};
 use crate::error::{Error, Result, refuse};
 use crate::scenario::Scenario;
 use crate::simd::InstructionSet;
@@ -129,7 +132,8 @@ pub struct Outcome {
 }
 
 /// What a run has asked to hear about its chunks.
-struct Lists {
+#[derive(Default)]
+pub(crate) struct Lists {
     sizes: Vec<u32>,
     tallies: Vec<Tally>,
 }
@@ -186,20 +190,50 @@ impl Usage {
     }
 }
 
+/// What an engine has done so far, and has told its user.
+pub(crate) struct Log {
+    usage: Usage,
+    pub chunks_cpu: u64,
+    warnings: Vec<Error>,
+    tell: Box<dyn Fn(&str) + Send + Sync>,
+    /// Whether the user has heard which backend is at work.
+    told: bool,
+    /// The names of the GPUs that have been put to work, which others may read during a stream.
+    pub gpus_used: Arc<Mutex<BTreeSet<String>>>,
+}
+
+impl Log {
+    fn count(&mut self, outcome: &Outcome, on_gpu: bool) {
+        if on_gpu {
+            self.usage.runs_gpu += 1;
+        } else {
+            self.usage.runs_cpu += 1;
+            self.chunks_cpu += u64::from(outcome.chunks);
+        }
+    }
+
+    fn tell_once(&mut self, backend: &str) {
+        if !std::mem::replace(&mut self.told, true) {
+            (self.tell)(backend);
+        }
+    }
+
+    fn warn(&mut self, why: Error) {
+        if !self.warnings.contains(&why) {
+            (self.tell)(&format!("warning: {why}; the CPU takes over those runs"));
+            self.warnings.push(why);
+        }
+    }
+}
+
 /// Simulates batches of runs.
 pub struct Engine {
     backend: Backend,
     instruction_set: InstructionSet,
     threads: Arc<rayon::ThreadPool>,
-    /// `None` until a job has been large enough to look for one.
-    gpus: Option<Vec<Gpu>>,
-    usage: Usage,
-    tell: Box<dyn Fn(&str) + Send + Sync>,
-    /// Whether the user has heard which backend is at work.
-    told: bool,
+    gpus: Gpus,
     skips_kernel: bool,
-    /// The names of the GPUs that have been put to work, which others may read during a stream.
-    pub(crate) gpus_used: Arc<Mutex<BTreeSet<String>>>,
+    pub(crate) log: Log,
 }
 
 impl Engine {
@@ -225,24 +259,21 @@ impl Engine {
             .build()
             .map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?;
         let gpus = match (backend, devices) {
-            (Backend::Auto, []) => None,
-            (Backend::Cpu, []) => Some(Vec::new()),
+            (Backend::Auto, []) => Gpus::default(),
+            (Backend::Cpu, []) => Gpus::known(Vec::new()),
             (Backend::Cpu, _) => refuse!("--device picks a GPU, but the backend is cpu; drop one"),
-            _ => Some(gpu::open_chosen(devices)?),
+            _ => Gpus::known(gpu::start_chosen(devices)?),
         };
-        let told = backend == Backend::Cpu;
-        let (threads, tell) = (Arc::new(threads), Box::new(tell));
-        Ok(Self {
-            backend,
-            instruction_set: InstructionSet::chosen()?,
-            threads,
-            gpus,
+        let log = Log {
             usage: Usage::default(),
-            tell,
-            told,
-            skips_kernel: false,
+            chunks_cpu: 0,
+            warnings: Vec::new(),
+            tell: Box::new(tell),
+            told: backend == Backend::Cpu,
             gpus_used: Arc::default(),
-        })
+        };
+        let (instruction_set, threads) = (InstructionSet::chosen()?, Arc::new(threads));
+        Ok(Self { backend, instruction_set, threads, gpus, skips_kernel: false, log })
     }
 
     /// The same engine with other vector instructions. It fails if the processor lacks them.
@@ -256,8 +287,8 @@ impl Engine {
     }
 
     /// The same engine on devices that are already open.
-    pub(crate) fn on(self, backend: Backend, gpus: Vec<Gpu>) -> Self {
-        Self { backend, gpus: Some(gpus), ..self }
+    pub(crate) fn on(self, backend: Backend, gpus: Vec<Arc<dyn Offload>>) -> Self {
+        Self { backend, gpus: Gpus::known(gpus), ..self }
     }
 
     /// An engine that makes its outcomes up, for timing all that the host does around the kernel.
@@ -273,10 +304,10 @@ impl Engine {
     pub fn run(&mut self, runs: &[Run]) -> Result<Vec<Outcome>> {
         // Waking another thread can take longer than a run.
         if let ([run], Backend::Cpu) = (runs, self.backend) {
-            self.usage.runs_cpu += 1;
+            self.log.usage.runs_cpu += 1;
             return Ok(vec![alone(self.instruction_set, run.clone())]);
         }
-        let per_unit = if self.backend == Backend::Gpu { 1 << 16 } else { 256 };
+        let per_unit = if self.backend == Backend::Gpu { 4096 } else { 256 };
         let units = runs.chunks(per_unit).map(|runs| Ok(Unit::new(0, || Ok(((), runs.to_vec())))));
         let mut all = Vec::with_capacity(runs.len());
         self.stream(runs.len() as u64, units, |(), outcomes| {
@@ -294,7 +325,7 @@ impl Engine {
         outcome: &Outcome,
         watch: &mut dyn FnMut(cpu::Chunk),
     ) -> Result<()> {
-        self.usage.runs_checked += 1;
+        self.log.usage.runs_checked += 1;
         let planned = Planner::default().plan(Run::new(scenario, technique));
         match cpu::alone(self.instruction_set, &planned, Some(&mut |_, chunk| watch(chunk))) {
             again if (again.end_s, again.chunks) == (outcome.t_par, outcome.chunks) => Ok(()),
@@ -306,14 +337,14 @@ impl Engine {
 
     /// Where the runs have been simulated so far.
     pub fn usage(&self) -> Usage {
-        self.usage
+        self.log.usage
     }
-}
 
-fn running_on(backend: Backend, gpus: &[Gpu]) -> String {
-    let names: Vec<&str> = gpus.iter().map(|gpu| gpu.name.as_str()).collect();
-    let also = if backend == Backend::Auto { " and the CPU" } else { "" };
-    format!("running on {}{also}", names.join(", "))
+    /// Why [`Backend::Auto`] has had to move runs to the CPU so far: a GPU was lost, or had too little
+    /// memory for them. The outcomes are right all the same. [`Backend::Gpu`] fails instead.
+    pub fn warnings(&self) -> &[Error] {
+        &self.log.warnings
+    }
 }
 
 /// One run, on the calling thread.

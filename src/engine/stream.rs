@@ -1,145 +1,76 @@
 //! Feeds the CPU and the GPUs from one stream of work, in bounded memory.
 //!
-//! The calling thread admits units and delivers their outcomes in order. Rayon's threads build the
-//! units, offer their runs to the GPUs, and simulate what those do not take. Each GPU has a thread
-//! that feeds it. No rayon thread ever blocks.
+//! The calling thread admits units and delivers their outcomes in order. Rayon's threads do the
+//! [`Tasks`], and each GPU has a thread that feeds it.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::channel;
-use std::sync::{Arc, Mutex};
+use std::iter::Peekable;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
 use rayon::ScopeFifo;
 
-use super::flight::{Backlog, Event, Flight, Ticket, run_on_cpu};
-use super::{Backend, Engine, Outcome, Run, cpu, gpu, running_on};
-use crate::error::{Error, Result, refuse};
-use crate::simd::InstructionSet;
+use super::queued::{Event, Lease, Load, QueuedRun, Returned};
+use super::tasks::{Label, Tasks};
+use super::{Backend, Engine, Log, Outcome, Run, gpu};
+use crate::error::{Error, Result};
 
-/// A lane is far slower than a core, so `auto` keeps runs of more chunks than this on the CPU.
-pub(crate) const LONG_RUN_CHUNKS: u32 = 1 << 18;
 /// About the memory that a run takes on its way, besides its tables.
 pub(crate) const RUN_BYTES: u64 = 256;
+/// The CPU has at most so many units for each core, and so many bytes of their tables.
+const UNITS_PER_CORE: usize = 16;
+const CPU_BYTES: u64 = 400 << 20;
 /// With fewer runs than this left, a GPU is not worth starting.
 const WIDE_JOB_RUNS: u64 = 8192;
-/// `auto` keeps a batch from an open GPU unless it fills one in so many of its lanes.
-const LEAST_FILL: u32 = 32;
 /// About what a core simulates while a GPU starts and compiles its pipelines.
 const START_UP_CHUNKS: f64 = 2e7;
-/// Short runs are spawned in bundles of about this many chunks.
-const BUNDLE_CHUNKS: u32 = 1 << 15;
+/// An idle core takes at most so many scenarios, or about so many chunks, back from a GPU.
+const TAKEN_BACK: (usize, u64) = (16, 1 << 20);
+/// How often runs that no GPU had room for are offered again.
+const RETRY: Duration = Duration::from_millis(5);
 
 type Build<'a, T> = Box<dyn FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a>;
 
 /// Runs that are built together, on some thread, with a label that comes back with their outcomes.
 pub(crate) struct Unit<'a, T> {
-    /// The memory that the runs' tables will take.
-    bytes: u64,
-    /// How many of the stream's places for units it takes.
-    places: usize,
-    build: Build<'a, T>,
+    pub(super) load: Load,
+    pub(super) build: Build<'a, T>,
 }
 
 impl<'a, T> Unit<'a, T> {
+    /// `bytes` is the memory that the runs' tables will take.
     pub fn new(bytes: u64, build: impl FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a) -> Self {
-        Self { bytes, places: 1, build: Box::new(build) }
+        Self { load: Load { bytes, places: 1 }, build: Box::new(build) }
     }
 
     pub(super) fn counting_as(self, places: usize) -> Self {
-        Self { places, ..self }
+        Self { load: Load { places, ..self.load }, ..self }
     }
 }
 
 /// A unit that has been admitted and not yet delivered.
 struct Pending<T> {
-    bytes: u64,
-    label: Arc<Mutex<Option<Result<T>>>>,
+    label: Label<T>,
     outcomes: Option<Vec<Outcome>>,
 }
 
-/// What all threads of a stream share.
-struct Crew {
-    backend: Backend,
-    instruction_set: InstructionSet,
-    /// The most runs that advance in lockstep.
-    lanes: usize,
-    skips_kernel: bool,
-    backlog: Backlog,
-    stopped: AtomicBool,
-}
-
-/// Ends the other threads' work however the stream ends.
-struct StopOnDrop<'a>(&'a Crew);
-
-impl Drop for StopOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.stopped.store(true, Relaxed);
-        self.0.backlog.close();
-    }
-}
-
-impl Crew {
-    fn launch<'s, T: Send + 's>(
-        &'s self,
-        scope: &ScopeFifo<'s>,
-        unit: Unit<'s, T>,
-        flight: Flight,
-    ) -> Pending<T> {
-        let label = Arc::new(Mutex::new(None));
-        let slot = label.clone();
-        scope.spawn_fifo(move |scope| {
-            if self.stopped.load(Relaxed) {
-                return;
-            }
-            let built = (unit.build)().and_then(|built| self.accept(&built.1).map(|()| built));
-            let (label, runs) = match built {
-                Ok((label, runs)) => (Ok(label), runs),
-                Err(error) => (Err(error), Vec::new()),
-            };
-            *slot.lock().expect("nothing panics while it holds the label") = Some(label);
-            let mut tickets = flight.board(runs).collect();
-            self.backlog.offer(&mut tickets, |it| {
-                self.backend == Backend::Gpu
-                    || (it.plan().expected_chunks <= LONG_RUN_CHUNKS
-                        && it.run().technique.has_shader())
-            });
-            self.on_cpu(scope, tickets);
-        });
-        Pending { bytes: unit.bytes, label, outcomes: None }
-    }
-
-    fn accept(&self, runs: &[Run]) -> Result<()> {
-        let is_refused = |run: &&Run| self.backend == Backend::Gpu && !run.technique.has_shader();
-        match runs.iter().find(is_refused) {
-            Some(run) => refuse!("{} has no shader; use --backend auto or cpu", run.technique),
-            None => Ok(()),
-        }
-    }
-
-    /// Long runs go first, so that no core idles at the end.
-    fn on_cpu<'s>(&'s self, scope: &ScopeFifo<'s>, tickets: Vec<Ticket>) {
-        if self.skips_kernel {
-            return tickets.into_iter().for_each(Ticket::skip);
-        }
-        let length = |group: &[Ticket]| group[0].planned().chunks();
-        let mut groups =
-            cpu::groups::split(tickets, self.instruction_set, self.lanes, Ticket::planned);
-        groups.sort_by_key(|group| Reverse(length(group) / BUNDLE_CHUNKS));
-        let mut groups = groups.into_iter().peekable();
-        while groups.peek().is_some() {
-            let (mut bundle, mut chunks) = (Vec::new(), 0);
-            while let Some(group) = groups.next_if(|_| chunks < BUNDLE_CHUNKS) {
-                chunks += length(&group);
-                bundle.push(group);
-            }
-            scope.spawn_fifo(move |_| {
-                for group in bundle.into_iter().take_while(|_| !self.stopped.load(Relaxed)) {
-                    run_on_cpu(self.instruction_set, group);
-                }
-            });
-        }
-    }
+struct Stream<'s, 'r, T> {
+    scope: &'r ScopeFifo<'s>,
+    tasks: &'s Tasks<'s>,
+    log: &'r mut Log,
+    inbox: Receiver<Event>,
+    cores: usize,
+    pending: VecDeque<Pending<T>>,
+    delivered: usize,
+    unbuilt: usize,
+    runs_built: usize,
+    runs_delivered: usize,
+    on_cpu: Load,
+    refused: VecDeque<(VecDeque<QueuedRun>, Arc<Lease>)>,
+    runs_done: u64,
+    chunks_done: u64,
 }
 
 impl Engine {
@@ -149,125 +80,224 @@ impl Engine {
         &mut self,
         total_runs: u64,
         units: impl Iterator<Item = Result<Unit<'a, T>>>,
-        mut deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
+        deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
-        let Self { backend, instruction_set, skips_kernel, .. } = *self;
-        let Self { threads, gpus, usage, tell, told, gpus_used, .. } = self;
-        let cores = threads.current_num_threads();
-        let crew = &Crew {
-            backend,
-            instruction_set,
+        let (cores, (events, inbox)) = (self.threads.current_num_threads(), channel());
+        let tasks = &Tasks {
+            backend: self.backend,
+            instruction_set: self.instruction_set,
+            job_runs: total_runs,
             // A few runs end sooner on a core each than in the lanes of one.
             lanes: (total_runs / cores as u64).max(1) as usize,
-            skips_kernel,
-            backlog: Backlog::default(),
-            stopped: AtomicBool::new(false),
+            skips_kernel: self.skips_kernel,
+            gpus: &self.gpus,
+            events,
+            too_large: Default::default(),
+            stopped: false.into(),
         };
-        let (events, inbox) = channel();
-        let mut units = units.peekable();
-        let mut pending: VecDeque<Pending<T>> = VecDeque::new();
-        let (mut delivered, mut bytes, mut runs_done, mut chunks_done) = (0, 0, 0, 0.0);
-
-        std::thread::scope(|feeders| {
-            threads.in_place_scope_fifo(|scope| {
-                let _stop = StopOnDrop(crew);
-                let start = |gpus: &[gpu::Gpu]| {
-                    let lanes: usize = gpus.iter().map(|gpu| gpu.tuning.lanes as usize).sum();
-                    crew.backlog.set_room(if backend == Backend::Gpu {
-                        usize::MAX
-                    } else {
-                        2 * lanes
-                    });
-                    for gpu in gpus {
-                        gpus_used.lock().expect("nothing panics with it").insert(gpu.name.clone());
-                        let (gpu, events) = (gpu.clone(), events.clone());
-                        feeders.spawn(move || gpu::feed(&gpu, &crew.backlog, &events));
-                    }
-                    gpus.len()
-                };
-                let is_wide = |gpus: &&[gpu::Gpu]| {
-                    gpus.iter().any(|gpu| {
-                        backend == Backend::Gpu
-                            || total_runs >= u64::from(gpu.tuning.lanes / LEAST_FILL)
-                    })
-                };
-                let suited = gpus.as_deref().filter(is_wide);
-                if let Some(gpus) = suited.filter(|_| !*told) {
-                    tell(&running_on(backend, gpus));
-                    *told = true;
-                }
-                let mut working = suited.map_or(0, start);
-                loop {
-                    // A GPU needs far more runs at hand than the cores do.
-                    let (most_units, most_bytes) =
-                        if working > 0 { (1 << 14, 1 << 30) } else { (16 * cores, 400 << 20) };
-                    while let Some(unit) = units.next_if(|unit| {
-                        let fits = |unit: &Unit<T>| bytes == 0 || bytes + unit.bytes <= most_bytes;
-                        let places = unit.as_ref().map_or(1, |unit| unit.places);
-                        pending.len() * places < most_units && unit.as_ref().map_or(true, fits)
-                    }) {
-                        let flight = Flight::new(delivered + pending.len(), events.clone());
-                        let admitted = crew.launch(scope, unit?, flight);
-                        bytes += admitted.bytes;
-                        pending.push_back(admitted);
-                    }
-                    if pending.is_empty() {
-                        return Ok(());
-                    }
-                    match inbox.recv().expect("this thread holds a sender") {
-                        Event::Returned { why, .. } if backend == Backend::Gpu => return Err(why),
-                        Event::Returned { mut tickets, why, fault } => {
-                            tell(&format!("warning: {why}; the CPU takes over those runs"));
-                            working -= usize::from(fault);
-                            if working == 0 {
-                                tickets.extend(crew.backlog.set_room(0));
-                            }
-                            crew.on_cpu(scope, tickets);
-                        }
-                        Event::Landed { unit, outcomes } => {
-                            let mut landed = Vec::new();
-                            for (outcome, on_gpu) in outcomes.ok_or_else(lost)? {
-                                *(if on_gpu {
-                                    &mut usage.runs_gpu
-                                } else {
-                                    &mut usage.runs_cpu
-                                }) += 1;
-                                chunks_done += f64::from(outcome.chunks);
-                                landed.push(outcome);
-                            }
-                            runs_done += landed.len() as u64;
-                            bytes -= pending[unit - delivered].bytes;
-                            pending[unit - delivered].outcomes = Some(landed);
-                        }
-                    }
-                    while let Some(done) = pending.pop_front_if(|unit| unit.outcomes.is_some()) {
-                        let label = done.label.lock().ok().and_then(|mut label| label.take());
-                        deliver(label.ok_or_else(lost)??, done.outcomes.unwrap_or_default())?;
-                        delivered += 1;
-                    }
-                    let runs_left = total_runs.saturating_sub(runs_done);
-                    let chunks_left = chunks_done / runs_done.max(1) as f64 * runs_left as f64;
-                    let pays =
-                        runs_left >= WIDE_JOB_RUNS && chunks_left >= START_UP_CHUNKS * cores as f64;
-                    if gpus.is_none() && pays {
-                        let found = gpu::open_hardware();
-                        tell(&match &found {
-                            Ok(found) => running_on(backend, found),
-                            Err(why) => format!("running on the CPU: {why}"),
-                        });
-                        *told = true;
-                        working = start(gpus.insert(found.unwrap_or_default()));
-                    }
-                }
-            })
-        })?;
-        if let Some(gpus) = gpus {
-            gpus.retain(|gpu| backend == Backend::Gpu || gpu.check().is_ok());
+        let log = &mut self.log;
+        let streamed = self.threads.in_place_scope_fifo(|scope| {
+            let mut stream = Stream {
+                scope,
+                tasks,
+                log,
+                inbox,
+                cores,
+                pending: VecDeque::new(),
+                delivered: 0,
+                unbuilt: 0,
+                runs_built: 0,
+                runs_delivered: 0,
+                on_cpu: Load::default(),
+                refused: VecDeque::new(),
+                runs_done: 0,
+                chunks_done: 0,
+            };
+            stream.run(units, deliver)
+        });
+        // After a failure, the GPUs may still have runs.
+        self.gpus.all().for_each(|gpu| drop(gpu.take_back(usize::MAX, u64::MAX)));
+        streamed?;
+        if let Some(why) = tasks.too_large.get() {
+            self.log.warn(why.clone());
         }
-        if !std::mem::replace(told, true) {
-            tell("running on the CPU: the job is too small or too narrow for a GPU to pay");
+        self.log
+            .tell_once("running on the CPU: the job is too small or too narrow for a GPU to pay");
+        Ok(())
+    }
+}
+
+/// Ends the other threads' work however the stream ends.
+impl<T> Drop for Stream<'_, '_, T> {
+    fn drop(&mut self) {
+        self.tasks.stopped.store(true, Relaxed);
+    }
+}
+
+impl<'s, T: Send + 's> Stream<'s, '_, T> {
+    fn run<'a: 's>(
+        &mut self,
+        units: impl Iterator<Item = Result<Unit<'a, T>>>,
+        mut deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
+    ) -> Result<()> {
+        let mut units = units.peekable();
+        self.attach_gpus()?;
+        loop {
+            let more_to_come = self.admit(&mut units)?;
+            if self.pending.is_empty() {
+                return Ok(());
+            }
+            self.offer_again()?;
+            let more_to_come = more_to_come || self.unbuilt > 0 || !self.refused.is_empty();
+            self.tasks.gpus.all().for_each(|gpu| gpu.expect_more(more_to_come));
+            if self.tasks.backend == Backend::Auto {
+                self.take_back();
+            }
+            let patience = if self.refused.is_empty() { Duration::MAX } else { RETRY };
+            if let Ok(event) = self.inbox.recv_timeout(patience) {
+                self.hear(event)?;
+            }
+            while let Some(done) = self.pending.pop_front_if(|unit| unit.outcomes.is_some()) {
+                let label = done.label.lock().ok().and_then(|mut label| label.take());
+                let outcomes = done.outcomes.unwrap_or_default();
+                self.runs_delivered += outcomes.len();
+                self.delivered += 1;
+                deliver(label.ok_or_else(lost)??, outcomes)?;
+            }
+            self.look_for_gpus()?;
+        }
+    }
+
+    /// Returns whether more units will be admitted without a GPU ending any run.
+    fn admit<'a: 's>(
+        &mut self,
+        units: &mut Peekable<impl Iterator<Item = Result<Unit<'a, T>>>>,
+    ) -> Result<bool> {
+        let gpus = self.tasks.gpus.suited(self.tasks.backend, self.tasks.job_runs);
+        // A GPU needs far more runs at hand than the cores do.
+        let window_runs: usize = gpus.iter().map(|gpu| gpu.status().window_runs).sum();
+        let is_window_full = self.runs_built.saturating_sub(self.runs_delivered) >= window_runs;
+        let most_places = UNITS_PER_CORE * self.cores;
+        while let Some(next) = units.peek() {
+            let Load { bytes, places } = next.as_ref().map_err(Error::clone)?.load;
+            if self.pending.len() * places >= most_places && is_window_full {
+                break;
+            }
+            let on_cpu = &mut self.on_cpu;
+            if on_cpu.places >= most_places
+                || (on_cpu.bytes > 0 && on_cpu.bytes + bytes > CPU_BYTES)
+            {
+                return Ok(true);
+            }
+            *on_cpu = Load { bytes: on_cpu.bytes + bytes, places: on_cpu.places + places };
+            let (number, unit) = (self.delivered + self.pending.len(), units.next());
+            let label = self.tasks.build(self.scope, number, unit.expect("it has been seen")?);
+            self.pending.push_back(Pending { label, outcomes: None });
+            self.unbuilt += 1;
+        }
+        Ok(false)
+    }
+
+    fn offer_again(&mut self) -> Result<()> {
+        while let Some((runs, _)) = self.refused.front_mut() {
+            self.tasks.gpus.offer(runs, self.tasks.backend, self.tasks.job_runs)?;
+            if self.refused.pop_front_if(|it| it.0.is_empty()).is_none() {
+                break;
+            }
         }
         Ok(())
+    }
+
+    /// A core with nothing else to do takes the runs that delivery has waited for the longest.
+    fn take_back(&mut self) {
+        let gpus = self.tasks.gpus;
+        self.finish(gpus.leave_out_the_slow(self.log.chunks_cpu / self.cores as u64));
+        while self.on_cpu.places < self.cores {
+            let oldest = gpus.all().flat_map(|gpu| gpu.take_back(TAKEN_BACK.0, TAKEN_BACK.1));
+            if !self.finish(oldest.collect()) {
+                break;
+            }
+        }
+    }
+
+    /// Returns whether there was anything to finish.
+    fn finish(&mut self, returned: Vec<Returned>) -> bool {
+        let any = !returned.is_empty();
+        if any {
+            self.on_cpu.places += 1;
+            let lease = Lease::new(Load { bytes: 0, places: 1 }, &self.tasks.events);
+            self.tasks.finish(self.scope, returned, lease);
+        }
+        any
+    }
+
+    fn hear(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Built { runs } => {
+                self.unbuilt -= 1;
+                self.runs_built += runs.ok_or_else(lost)?;
+            }
+            Event::Released(Load { bytes, places }) => {
+                self.on_cpu.bytes -= bytes;
+                self.on_cpu.places -= places;
+            }
+            Event::Finished { unit, outcomes } => {
+                let counted = outcomes.ok_or_else(lost)?.into_iter().map(|(outcome, on_gpu)| {
+                    self.log.count(&outcome, on_gpu);
+                    self.runs_done += 1;
+                    self.chunks_done += u64::from(outcome.chunks);
+                    outcome
+                });
+                self.pending[unit - self.delivered].outcomes = Some(counted.collect());
+            }
+            Event::FromGpu(returned) => drop(self.finish(returned)),
+            Event::Refused(runs, lease) => self.refused.push_back((runs, lease)),
+            Event::GpuFailed => self.mind_faults()?,
+        }
+        Ok(())
+    }
+
+    fn mind_faults(&mut self) -> Result<()> {
+        if self.tasks.backend == Backend::Gpu {
+            return self.tasks.gpus.all().find_map(|gpu| gpu.status().fault).map_or(Ok(()), Err);
+        }
+        for (why, returned) in self.tasks.gpus.new_faults() {
+            self.log.warn(why);
+            self.finish(returned);
+        }
+        Ok(())
+    }
+
+    fn attach_gpus(&mut self) -> Result<()> {
+        let Tasks { gpus, backend, job_runs, ref events, .. } = *self.tasks;
+        gpus.all().for_each(|gpu| gpu.report_to(events));
+        self.mind_faults()?;
+        let names: Vec<&str> = gpus.suited(backend, job_runs).iter().map(|it| it.name()).collect();
+        if !names.is_empty() {
+            let also = if backend == Backend::Auto { " and the CPU" } else { "" };
+            self.log.tell_once(&format!("running on {}{also}", names.join(", ")));
+            let mut used = self.log.gpus_used.lock().expect("nothing panics with it");
+            used.extend(names.into_iter().map(str::to_owned));
+        }
+        Ok(())
+    }
+
+    fn look_for_gpus(&mut self) -> Result<()> {
+        let runs_left = self.tasks.job_runs.saturating_sub(self.runs_done);
+        let chunks_left = self.chunks_done as f64 / self.runs_done.max(1) as f64 * runs_left as f64;
+        let pays = runs_left >= WIDE_JOB_RUNS && chunks_left >= START_UP_CHUNKS * self.cores as f64;
+        if self.tasks.gpus.are_known() || !pays {
+            return Ok(());
+        }
+        // An earlier job may have been too small.
+        self.log.told = false;
+        let found = gpu::start_hardware().unwrap_or_else(|why| {
+            self.log.tell_once(&format!("running on the CPU: {why}"));
+            Vec::new()
+        });
+        found.iter().for_each(|gpu| gpu.report_to(&self.tasks.events));
+        self.tasks.gpus.set(found);
+        self.attach_gpus()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A job-array script for Slurm, in which each task writes one shard.
 
+use crate::engine::gpu::HARDWARE_ONLY;
 use crate::error::{Error, Result};
 
 /// Slurm's default `MaxArraySize`.
@@ -8,7 +9,7 @@ pub(crate) const MOST_TASKS: u32 = 1001;
 pub(crate) struct Array {
     pub tasks: u32,
     pub cpus_per_task: usize,
-    pub needs_gpu: bool,
+    pub gpus_per_task: usize,
     pub minutes: u64,
     /// The folder that the command starts in, and the command without its shard and threads.
     pub folder: String,
@@ -24,7 +25,10 @@ impl Array {
         let folder = shlex::try_quote(&self.folder).map_err(unquotable)?;
         let command =
             shlex::try_join(self.command.iter().map(String::as_str)).map_err(unquotable)?;
-        let gpu = if self.needs_gpu { "#SBATCH --gres=gpu:1\n" } else { "" };
+        let (gpu, hardware_only) = match self.gpus_per_task {
+            0 => Default::default(),
+            gpus => (format!("#SBATCH --gres=gpu:{gpus}\n"), format!("export {HARDWARE_ONLY}=1\n")),
+        };
         let last = tasks - 1;
         Ok(format!(
             r#"#!/bin/sh
@@ -39,7 +43,7 @@ impl Array {
 # Options given to sbatch, such as --partition, --mem or --time, override these.
 # A task that fails or runs out of time keeps its finished parts. Requeue it, or submit this again.
 set -eu
-cd {folder}
+{hardware_only}cd {folder}
 exec {command} \
     --shard "$SLURM_ARRAY_TASK_ID/{tasks}" --threads "${{SLURM_CPUS_PER_TASK:-{cpus_per_task}}}"
 "#

@@ -91,6 +91,7 @@ fn loss(outputs: Tensor<2>, targets: Tensor<2>, regrets: Tensor<2>) -> Tensor<1>
 
 #[cfg(feature = "train-gpu")]
 fn gpu() -> Result<Device> {
+    crate::engine::gpu::refuse_hidden_cards()?;
     crate::engine::gpu::open_chosen(&[])?;
     Ok(Device::wgpu(burn::tensor::DeviceKind::DefaultDevice))
 }

@@ -98,6 +98,12 @@ fn bench_checks_parity_and_writes_its_figures() {
         let figures = desk.json("bench --only lanes --scenarios 16 --force");
         assert!(number(&figures["parity_runs"]) > 1000.0);
         assert!((0.0..=1.0).contains(&number(&figures["lanes"]["share_of_lane_steps_working"])));
+
+        let feeding = &desk.json("bench --only feeding --scenarios 2000 --force")["feeding"];
+        assert!(number(&feeding["wide_chunks_per_step"]) >= 8.0, "{feeding}");
+        for share in ["busy_lanes", "cpu_chunk_share"] {
+            assert!((0.0..=1.0).contains(&number(&feeding[share])), "{feeding}");
+        }
     }
 }
 

@@ -31,6 +31,8 @@ mod readers;
 mod rsm;
 #[cfg(feature = "cli")]
 mod selector;
+#[cfg(all(feature = "cli", target_os = "linux"))]
+mod shared_nodes;
 #[cfg(feature = "cli")]
 mod stored;
 #[cfg(feature = "cli")]

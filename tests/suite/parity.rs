@@ -3,7 +3,7 @@
 use loopcast::{Engine, Platform, Run, Scenario, Technique, Workload};
 
 use crate::generate::Dice;
-use crate::support::{gpu, on_cpu};
+use crate::support::{Desk, gpu, number, on_cpu};
 
 fn assert_same_bits(engine: &mut Engine, runs: &[Run]) {
     let found = engine.run(runs).unwrap();
@@ -57,4 +57,15 @@ fn the_extremes_of_the_limits() {
     let few_chunks = Technique::portfolio().into_iter().filter(|it| it.to_string() != "SS");
     runs.extend(few_chunks.map(|it| Run::new(&scenario, it)));
     assert_same_bits(&mut engine, &runs);
+}
+
+#[test]
+fn every_variant_on_broad() {
+    let Some(_) = gpu() else { return };
+    let figures = Desk::new().json("bench --only variants");
+    let variants = figures["variants"].as_array().unwrap();
+    assert_eq!(variants.len(), 3);
+    // Hardware may lack an arithmetic, but lavapipe has them all.
+    let needed = if figures["adapters"][0]["software"] == true { 3 } else { 1 };
+    assert!(variants[..needed].iter().all(|it| number(&it["runs"]) > 3000.0), "{variants:?}");
 }

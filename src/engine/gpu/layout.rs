@@ -1,0 +1,184 @@
+//! The buffers that the host and the shaders share. Twin of `shaders/run.wgsl`.
+//!
+//! - The **tables** are 8-byte words: workloads, platforms, weights and lists of sizes, and for each
+//!   scenario a record of it, followed by a record of each of its runs' plans.
+//! - The **orders** say which runs a dispatch advances, and how far.
+//! - The **state** holds each run's progress. The shader sets it up, and the host never touches it.
+//! - The **results** tell of the runs that ended, and of the chunks that were to be listed.
+
+use bytemuck::{Pod, Zeroable, cast};
+
+use super::Kernel;
+use crate::engine::Planned;
+use crate::scenario::Scenario;
+
+pub(crate) type Word = [u32; 2];
+pub(crate) type Cell = [u32; 4];
+
+pub(super) const WORD_BYTES: u64 = 8;
+pub(super) const CELL_BYTES: u64 = 16;
+/// The lanes of a wide run.
+pub(crate) const WIDTH: u32 = 32;
+/// The address of a table with nothing in it.
+pub(super) const NO_TABLE: u32 = u32::MAX;
+/// The cells of a cache line.
+pub(super) const LINE: u32 = 8;
+/// The length of either kind of record.
+pub(crate) const RECORD_WORDS: u32 = 6;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct ScenarioRecord {
+    tasks: u32,
+    workers: u32,
+    costs_at: u32,
+    platform_at: u32,
+    /// The knots of each worker's curve: 0 if no rate varies, and 1 if the curves differ in that.
+    knots: u32,
+    unused: u32,
+    /// Every task's cost, if there is no table of them.
+    task_flop: f64,
+    overhead_s: f64,
+    delay_s: f64,
+}
+
+impl ScenarioRecord {
+    pub fn new(scenario: &Scenario, costs_at: u32, platform_at: u32) -> Self {
+        let knots = match scenario.platform.steps() {
+            Some((steps, _)) => steps.count + 1,
+            None => scenario.platform.varies().into(),
+        };
+        Self {
+            tasks: scenario.tasks(),
+            workers: scenario.workers(),
+            costs_at,
+            platform_at,
+            knots,
+            unused: 0,
+            task_flop: scenario.workload.max_flop(),
+            overhead_s: scenario.overhead_s,
+            delay_s: scenario.delay_s,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct PlanRecord {
+    scenario_at: u32,
+    /// The list of sizes, or the weights.
+    rule_table_at: u32,
+    least: u32,
+    variant: u32,
+    a: u32,
+    b: u32,
+    /// Exact for the dealt and the listed family, and a rough count for the others.
+    pub all_chunks: u32,
+    /// The shaders read it from the scenario. It is here for those that see only the plan.
+    pub workers: u32,
+    x: f64,
+    first_arrival_s: f64,
+}
+
+impl PlanRecord {
+    pub(super) fn new(planned: &Planned, scenario_at: u32, rule_table_at: u32) -> Self {
+        let Planned { run, plan, .. } = planned;
+        Self {
+            scenario_at,
+            rule_table_at,
+            least: plan.least,
+            variant: plan.variant,
+            a: plan.a,
+            b: plan.b,
+            all_chunks: planned.chunks(),
+            workers: run.scenario.workers(),
+            x: plan.x,
+            first_arrival_s: run.first_arrival_s(),
+        }
+    }
+}
+
+/// The tiers of a loser tree, which have three levels each.
+pub(super) fn tiers(workers: u32) -> u32 {
+    workers.max(2).next_power_of_two().ilog2().div_ceil(3)
+}
+
+/// The cells of a run's state, in whole cache lines: its progress, then what it keeps for each worker.
+pub(super) fn state_cells(kernel: Kernel, workers: u32) -> u32 {
+    let for_workers = match kernel {
+        Kernel::Dealt | Kernel::WideDealt => workers.next_multiple_of(LINE),
+        Kernel::WideListed => WIDTH * (workers.div_ceil(WIDTH) | 1),
+        _ => {
+            let lines = (1..=tiers(workers)).map(|tier| workers.div_ceil(1 << (3 * tier)));
+            (kernel.worker_cells() * workers).next_multiple_of(LINE) + LINE * lines.sum::<u32>()
+        }
+    };
+    LINE + for_workers
+}
+
+/// The orders of a dispatch start with this. `count` orders follow, and then the number of each
+/// lane's first order and the end of the last lane's. A wide run's order is its workgroup's number.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct OrdersHeader {
+    pub round: u32,
+    pub lanes: u32,
+    pub count: u32,
+    pub zero: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Order {
+    /// Comes back with the run's results.
+    pub id: u32,
+    pub state_at: u32,
+    pub plan_at: u32,
+    pub flags: u32,
+}
+
+/// The bits of [`Order::flags`].
+pub(crate) const ALLOWED_STEPS: u32 = (1 << 24) - 1;
+pub(crate) const NEW: u32 = 1 << 24;
+pub(super) const LISTS_SIZES: u32 = 1 << 25;
+pub(super) const TALLIES: u32 = 1 << 26;
+
+/// The results of a dispatch start with this, and `count` cells of items follow.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ResultsHeader {
+    /// The shader's echo of [`OrdersHeader::round`].
+    pub round: u32,
+    /// The lanes that ran to their end.
+    pub canaries: u32,
+    pub count: u32,
+    pub steps: u32,
+    pub chunks: u32,
+    pub tallies: [u32; 11],
+}
+
+pub(crate) const HEADER_CELLS: usize = size_of::<ResultsHeader>() / size_of::<Cell>();
+
+pub(crate) enum Item {
+    Finished { chunks: u32, end_s: f64, engaged_s: f64 },
+    Size(u32),
+    Tally { worker: u32, size: u32, start_s: f64, end_s: f64 },
+}
+
+impl Item {
+    /// The next item, and the id of its run.
+    pub(super) fn read(cells: &mut impl Iterator<Item = Cell>) -> Option<(u32, Self)> {
+        let times = |cell: Option<Cell>| cell.map(cast::<Cell, [f64; 2]>);
+        Some(match cells.next()? {
+            [id, 0, size, 0] => (id, Self::Size(size)),
+            [id, 0, size, worker] => {
+                let [start_s, end_s] = times(cells.next())?;
+                (id, Self::Tally { worker: worker - 1, size, start_s, end_s })
+            }
+            [id, chunks, low, high] => {
+                let [engaged_s, _] = times(cells.next())?;
+                (id, Self::Finished { chunks, end_s: cast([low, high]), engaged_s })
+            }
+        })
+    }
+}

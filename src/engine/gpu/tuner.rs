@@ -1,0 +1,237 @@
+//! Picks an adapter's settings by timing them, once for each adapter and driver.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::feeder::lock;
+use super::kernel::Variant;
+use super::layout::WIDTH;
+use super::{Arithmetic, Choice, Gpu, Kernel, Pacing, Tuning, cache};
+use crate::engine::{Backend, Engine, Run};
+use crate::error::{Error, Result};
+use crate::scenario::costs::Costs;
+use crate::scenario::machine::{Load, Machine, Speeds};
+use crate::scenario::random::Seed;
+use crate::scenario::shape::Shape;
+use crate::{Scenario, Technique};
+
+/// A trial starts only if one as long as the longest so far would end within this time.
+const TIME_LIMIT: Duration = Duration::from_secs(9);
+/// A round should take about so long: far more than its submission, and far less than a driver allows.
+const ROUND_S: f64 = 0.01;
+/// A setting must be this much faster than the best so far to replace it.
+const LEAST_GAIN: f64 = 1.05;
+const SELF_TEST_CASES: u32 = 1 << 13;
+/// The workers of the trials' scenarios, and how many of those there are.
+const WORKERS: u32 = 64;
+const SCENARIOS: usize = 16;
+/// So many of a trial's runs are repeated on the CPU.
+const CHECKED_RUNS: usize = 64;
+
+/// One timing of one kernel.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Trial {
+    /// The settings in words.
+    pub choice: String,
+    pub technique: Technique,
+    pub kernel: Kernel,
+    pub arithmetic: Arithmetic,
+    pub lanes: u32,
+    pub workgroup_size: u32,
+    pub chunks_per_s: f64,
+}
+
+/// Engines that start together would spoil each other's timings, and the later ones can read the cache.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+impl Gpu {
+    /// The cached choice if its arithmetic passes the self-test, and else a new one. Setting `stops`
+    /// cuts the tuning short.
+    pub(crate) fn choice(&self, stops: &AtomicBool) -> Result<Choice> {
+        let _turn = lock(&ONE_AT_A_TIME);
+        match cache::path(self).and_then(|path| cache::read(&path)) {
+            Some(choice) if self.passes(choice.arithmetic)? => Ok(choice),
+            _ => Ok(self.tune(stops)?.0),
+        }
+    }
+
+    /// Whether the adapter has this arithmetic, and gives the CPU's bits with it.
+    pub(crate) fn passes(&self, arithmetic: Arithmetic) -> Result<bool> {
+        Ok(self.has(arithmetic) && self.self_test(arithmetic, SELF_TEST_CASES)?.is_none())
+    }
+
+    /// Tunes anew, and caches the choice.
+    pub(crate) fn tune(&self, stops: &AtomicBool) -> Result<(Choice, Vec<Trial>)> {
+        let (choice, trials) = self.choose(stops)?;
+        if !stops.load(Relaxed) {
+            cache::path(self).and_then(|path| cache::write(&path, &choice));
+        }
+        Ok((choice, trials))
+    }
+
+    pub(super) fn choose(&self, stops: &AtomicBool) -> Result<(Choice, Vec<Trial>)> {
+        let (started, longest, trials) = (Instant::now(), Duration::ZERO, Vec::new());
+        let mut tuner =
+            Tuner { gpu: self, scenarios: scenarios()?, stops, started, longest, trials };
+        Ok((tuner.choose()?, tuner.trials))
+    }
+
+    /// Compiles the kernels that most jobs need, so that no round waits for one.
+    pub(crate) fn compile_all(&self, tuning: &Tuning, stops: &AtomicBool) -> Result<()> {
+        for kernel in Kernel::ALL.into_iter().take_while(|_| !stops.load(Relaxed)) {
+            self.pipeline(Variant::new(kernel, 1, tuning));
+        }
+        self.check()
+    }
+}
+
+/// Half of them have availability that varies, as in `broad`.
+fn scenarios() -> Result<Vec<Scenario>> {
+    let costs = Costs::drawn(1 << 13, "exponential:mean=3e8", None, Shape::Flat)?;
+    let scenario = |draw: usize| {
+        let load = ["uniform:low=0.1,high=1,every=5,cycle=160", "uniform:low=0.1,high=1"][draw % 2];
+        let machine = Machine::new(Speeds::Listed(vec![(WORKERS, 1e9)]), Load::parse(load)?)?;
+        let seed = Seed(draw as u64);
+        Scenario::new(costs.draw(seed, 1e9)?, machine.draw(seed)?, 1e-5, 1e-5)
+    };
+    (0..SCENARIOS).map(scenario).collect()
+}
+
+/// What a kernel is timed with. Each takes about one round of the untuned steps.
+fn technique(kernel: Kernel) -> &'static str {
+    match kernel {
+        Kernel::Dealt => "STATIC,16",
+        Kernel::Listed => "SS,16",
+        Kernel::Weighted => "WF",
+        Kernel::Measured => "AWF-C",
+        Kernel::Adaptive => "AF",
+        Kernel::WideDealt => "STATIC,1",
+        Kernel::WideListed => "SS",
+    }
+}
+
+struct Tuner<'a> {
+    gpu: &'a Gpu,
+    scenarios: Vec<Scenario>,
+    stops: &'a AtomicBool,
+    started: Instant,
+    longest: Duration,
+    trials: Vec<Trial>,
+}
+
+impl Tuner<'_> {
+    /// Settles one setting after another, the weightiest first.
+    fn choose(&mut self) -> Result<Choice> {
+        let mut choices = Vec::new();
+        for arithmetic in Arithmetic::ALL.into_iter().rev() {
+            if self.gpu.passes(arithmetic)? {
+                choices.push(Choice { arithmetic, ..Choice::untuned(self.gpu.software) });
+            }
+        }
+        // The arithmetic that needs least of the driver serves if there is no time to try any.
+        let Some(&safest) = choices.last() else {
+            return Err(self.gpu.fail("its arithmetic differs from the CPU's; suspect the driver"));
+        };
+        let mut best = self.fastest(Kernel::Measured, choices)?.unwrap_or(safest);
+        // A software adapter has as many lanes as there are cores, and a fixed limit on steps.
+        if self.gpu.software {
+            return Ok(best);
+        }
+        // A small device would take seconds over the lanes of a large one.
+        let trial = self.trials.iter().find(|it| it.arithmetic == best.arithmetic);
+        let is_small = trial.is_some_and(|it| it.chunks_per_s < 2e8);
+        let lanes =
+            if is_small { [1 << 12, 1 << 14, 1 << 16] } else { [1 << 16, 1 << 17, 1 << 18] };
+        best = self
+            .fastest(Kernel::Measured, lanes.map(|lanes| Choice { lanes, ..best }))?
+            .unwrap_or(best);
+        let mut steps_by_kernel = best.steps_by_kernel;
+        for kernel in Kernel::ALL {
+            if let Some(step_s) = self.time(kernel, best)? {
+                steps_by_kernel[kernel as usize] = ((ROUND_S / step_s) as u32).clamp(64, 1 << 14);
+            }
+        }
+        let sizes = [64, 32, 128].map(|workgroup_size| Choice { workgroup_size, ..best });
+        Ok(Choice { steps_by_kernel, ..self.fastest(Kernel::Measured, sizes)?.unwrap_or(best) })
+    }
+
+    /// `None` if there was no time for any.
+    fn fastest(
+        &mut self,
+        kernel: Kernel,
+        choices: impl IntoIterator<Item = Choice>,
+    ) -> Result<Option<Choice>> {
+        let (mut best, mut best_speed) = (None, 0.0);
+        for choice in choices {
+            let is_same = |it: &&Trial| {
+                (it.kernel, it.arithmetic, it.lanes, it.workgroup_size)
+                    == (kernel, choice.arithmetic, choice.lanes, choice.workgroup_size)
+            };
+            if !self.trials.iter().any(|it| is_same(&it)) {
+                self.time(kernel, choice)?;
+            }
+            let speed = self.trials.iter().rfind(is_same).map_or(0.0, |it| it.chunks_per_s);
+            if speed > LEAST_GAIN * best_speed {
+                (best, best_speed) = (Some(choice), speed);
+            }
+        }
+        Ok(best)
+    }
+
+    /// Fills the lanes with runs of one kernel, and returns the seconds of a step. `None` if there is
+    /// no time left.
+    fn time(&mut self, kernel: Kernel, choice: Choice) -> Result<Option<f64>> {
+        let started = Instant::now();
+        if self.stops.load(Relaxed) || started + self.longest > self.started + TIME_LIMIT {
+            return Ok(None);
+        }
+        let wide_from = if kernel.is_wide() { 0 } else { u32::MAX };
+        let tuning = Tuning { wide_from, ..self.gpu.tuning(choice) };
+        let technique = technique(kernel).parse()?;
+        let runs = self.runs(technique, choice.lanes / if kernel.is_wide() { WIDTH } else { 1 });
+        self.gpu.pipeline(Variant::new(kernel, 1, &tuning));
+        let feeder = self.gpu.feeder(tuning, Pacing::TIMING);
+        let mut engine = Engine::with_threads(Backend::Cpu, rayon::current_num_threads().min(4))?;
+        let checked = &runs[..runs.len().min(CHECKED_RUNS)];
+        let expected = engine.run(checked)?;
+        let mut engine = engine.on(Backend::Gpu, vec![feeder.clone()]);
+        // The first round pays for the buffers, and on some drivers for the compiling.
+        engine.run(if self.gpu.software { checked } else { &runs })?;
+        let before = feeder.counters();
+        if engine.run(&runs)?[..checked.len()] != expected {
+            let name = &self.gpu.name;
+            return Err(Error::failure(format!(
+                "{name} differs from the CPU; use --backend cpu, and suspect the driver"
+            )));
+        }
+        let after = feeder.counters();
+        let seconds = after.device_s - before.device_s;
+        let full_rounds = (after.lanes.busy - before.lanes.busy) / f64::from(choice.lanes);
+        let Choice { arithmetic, lanes, workgroup_size, .. } = choice;
+        let chunks_per_s = (after.chunks - before.chunks) as f64 / seconds;
+        let choice = format!("{arithmetic}, {lanes} lanes, workgroups of {workgroup_size}");
+        self.trials.push(Trial {
+            choice,
+            technique,
+            kernel,
+            arithmetic,
+            lanes,
+            workgroup_size,
+            chunks_per_s,
+        });
+        self.longest = self.longest.max(started.elapsed());
+        Ok(Some(seconds / (full_rounds * f64::from(tuning.steps(kernel)))))
+    }
+
+    /// They start at different times, so that neighbouring lanes do not all take the same branches.
+    fn runs(&self, technique: Technique, count: u32) -> Vec<Run> {
+        let run = |at: u32| {
+            let scenario = &self.scenarios[at as usize / 8 % SCENARIOS];
+            Run { start_s: f64::from(at % 1021) * 0.157, ..Run::new(scenario, technique) }
+        };
+        (0..count).map(run).collect()
+    }
+}
