@@ -62,6 +62,8 @@ mod formats;
 mod jobs;
 #[cfg(feature = "cli")]
 mod learn;
+#[cfg(feature = "gpu")]
+mod memory;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]

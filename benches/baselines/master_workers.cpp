@@ -69,15 +69,15 @@ static void work(Worker* self) {
 int main(int count, char** words) {
   using Clock = std::chrono::steady_clock;
   auto started = Clock::now();
-  if (count != 3) return std::fputs("usage: master_workers FOLDER TECHNIQUE\n", stderr), 2;
+  if (count < 3) return std::fputs("usage: master_workers FOLDER TECHNIQUE [--cfg=...]\n", stderr), 2;
   technique = words[2];
   std::filesystem::current_path(words[1]);
 
   std::vector<std::string> flags = {words[0], "--log=root.thres:warning"};
-  for (auto setting : {"contexts/factory:raw", "contexts/stack-size:16", "cpu/optim:TI",
-                       "network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0",
-                       "surf/precision:1e-12"})
+  // The platform sets the model. These settings, and any further arguments, are for speed.
+  for (auto setting : {"contexts/factory:raw", "contexts/stack-size:16"})
     flags.push_back(std::string("--cfg=") + setting);
+  flags.insert(flags.end(), words + 3, words + count);
   std::vector<char*> pointers;
   for (auto& flag : flags) pointers.push_back(flag.data());
   int flag_count = pointers.size();

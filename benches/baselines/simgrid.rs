@@ -33,7 +33,11 @@ fn simgrid(desk: &Desk) -> impl Fn(&str) -> Vec<f64> + use<> {
         .status();
     assert!(built.is_ok_and(|it| it.success()), "install Debian's g++ and libsimgrid-dev");
     move |technique| {
-        let output = Command::new(&program).arg(&folder).arg(technique).output().unwrap();
+        let output = Command::new(&program)
+            .arg(&folder)
+            .args([technique, "--cfg=cpu/optim:TI"])
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let printed = String::from_utf8(output.stdout).unwrap();
         printed.split_whitespace().map(|word| word.parse().unwrap()).collect()

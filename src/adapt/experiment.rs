@@ -165,6 +165,7 @@ impl Experiment {
         let loops = self.application.loops.len();
         let histories = 24 * u64::from(self.application.workers()) * (self.agents.len() + 4) as u64;
         let bytes = self.application.bytes() + histories * loops as u64;
+        crate::memory::check(bytes, "the application")?;
         let mut ledger = Ledger::new(self);
         for wave in draws.chunks((WAVE_BYTES / bytes).max(1) as usize) {
             let open = || wave.par_iter().map(|seeds| World::new(self, seeds.clone())).collect();

@@ -17,8 +17,8 @@ const PRESETS: [(&str, &str); 2] = [
     ("timesteps", include_str!("../../datasets/timesteps.toml")),
     ("shifting", include_str!("../../datasets/shifting.toml")),
 ];
-/// Finding a key's line takes a pass over the text, so files must stay small.
-const MOST_BYTES: u64 = 1 << 18;
+/// A file takes about a hundred times its size in memory.
+const MOST_BYTES: u64 = 16 << 20;
 
 /// The keys of a whole application, besides a scenario's.
 const RUN_KEYS: [&str; 11] = [
@@ -82,19 +82,19 @@ pub(crate) struct Section {
     pub place: String,
     pub entries: BTreeMap<&'static str, Entry>,
     pub applications: Vec<Section>,
-    pub loops: Vec<Section>,
-    pub phases: Vec<Section>,
+    pub loops: Arc<Vec<Section>>,
+    pub phases: Arc<Vec<Section>>,
 }
 
 struct Source<'a> {
-    text: &'a str,
+    lines: input::Lines,
     name: &'a str,
     folder: &'a Path,
 }
 
 impl Source<'_> {
     fn place<T>(&self, item: &Spanned<T>) -> String {
-        format!("{}: line {}", self.name, input::line_at(self.text, item.span().start))
+        format!("{}: line {}", self.name, self.lines.at(item.span().start))
     }
 
     fn section(&self, table: &DeTable, level: Level, place: String) -> Result<Section> {
@@ -110,8 +110,8 @@ impl Source<'_> {
                     };
                     let list = match inner {
                         Level::Application => &mut section.applications,
-                        Level::Loop => &mut section.loops,
-                        _ => &mut section.phases,
+                        Level::Loop => Arc::make_mut(&mut section.loops),
+                        _ => Arc::make_mut(&mut section.phases),
                     };
                     list.push(self.section(table, inner, self.place(item))?);
                 }
@@ -144,7 +144,7 @@ impl Section {
     pub fn load(source: &Path) -> Result<Self> {
         let name = input::name(source);
         if let Some((name, text)) = PRESETS.iter().find(|it| it.0.eq_ignore_ascii_case(&name)) {
-            return Self::parse(&Source { text, name, folder: Path::new("") });
+            return Self::parse(text, name, Path::new(""));
         }
         if source != Path::new("-") && !source.exists() {
             let presets = PRESETS.map(|preset| preset.0).join(", ");
@@ -153,23 +153,19 @@ impl Section {
         let bytes = input::bytes(source, input::DESCRIPTION_BYTES)?;
         if bytes.len() as u64 > MOST_BYTES {
             refuse!(
-                "{name}: it is past the limit of 256 KiB; measured costs go in --step-costs FILE"
+                "{name}: it is past the limit of 16 MiB; measured costs go in --step-costs FILE"
             );
         }
         let text = input::text(&bytes).map_err(|error| error.at(&name))?;
-        Self::parse(&Source {
-            text: &text,
-            name: &name,
-            folder: source.parent().unwrap_or(Path::new("")),
-        })
+        Self::parse(&text, &name, source.parent().unwrap_or(Path::new("")))
     }
 
-    fn parse(source: &Source) -> Result<Self> {
+    fn parse(text: &str, name: &str, folder: &Path) -> Result<Self> {
         // This reports faults of syntax and of the format's version, as for every other TOML file.
-        Settings::parse(source.text, source.name)?;
-        let table =
-            DeTable::parse(source.text).map_err(|it| Error::input(it.message()).at(source.name))?;
-        source.section(table.get_ref(), Level::File, source.name.to_owned())
+        Settings::parse(text, name)?;
+        let table = DeTable::parse(text).map_err(|it| Error::input(it.message()).at(name))?;
+        let source = Source { lines: input::Lines::of(text), name, folder };
+        source.section(table.get_ref(), Level::File, name.to_owned())
     }
 
     /// A loop or a phase from a flag's `key=value` words.
@@ -228,8 +224,9 @@ impl Section {
 
     /// This section with `other`'s keys, loops and phases in place of its own, where that has any.
     pub fn under(&self, other: &Self) -> Self {
-        let either =
-            |own: &[Self], others: &[Self]| if others.is_empty() { own } else { others }.to_vec();
+        let either = |own: &Arc<Vec<Self>>, others: &Arc<Vec<Self>>| {
+            Arc::clone(if others.is_empty() { own } else { others })
+        };
         Self {
             place: self.place.clone(),
             entries: self.entries.clone().into_iter().chain(other.entries.clone()).collect(),

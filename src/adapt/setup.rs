@@ -16,7 +16,7 @@ use crate::scenario::random::Seed;
 use crate::scenario::recipe::Recipe;
 use crate::scenario::units;
 use crate::study::ranking::Nominal;
-use crate::technique::or_portfolio;
+use crate::technique::{Technique, or_portfolio};
 
 const MOST_APPLICATIONS: usize = 1024;
 const MOST_STEPS: u64 = 1 << 30;
@@ -140,7 +140,7 @@ fn measured_loops(section: &mut Section, notes: &mut Vec<String>) -> Result<Opti
         return Ok(None);
     };
     let origin = section.entries["step_costs"].origin.clone();
-    let is_reading = |key: &str| ["column", "cost_unit", "decimal"].contains(&key);
+    let is_reading = |key: &str| ["column", "minus", "cost_unit", "decimal"].contains(&key);
     let own = section.entries.iter().filter(|it| !is_reading(it.0));
     let mut all = own.chain(section.phases.iter().flat_map(|phase| &phase.entries));
     let clash = all.find(|it| LOOP_KEYS.contains(it.0)).map(|it| &it.1.origin.place);
@@ -149,10 +149,9 @@ fn measured_loops(section: &mut Section, notes: &mut Vec<String>) -> Result<Opti
             "{place}: the table of steps already gives the loops and their costs; drop one of the two"
         );
     }
-    let path = if path == "-" { path.into() } else { origin.folder.join(path) };
-    let loops = steps::read(&path, &section.description()?, notes)?;
+    let loops = steps::read(&origin.path(&path), &section.description()?.reading()?, notes)?;
     // A scenario cannot be resolved without a loop, so it gets one that nothing runs.
-    section.entries.remove("column");
+    section.entries.retain(|key, _| !["column", "minus"].contains(key));
     for (key, text) in [("tasks", "1"), ("cost", "1s")] {
         section
             .entries
@@ -188,7 +187,7 @@ impl Setup {
             agents =
                 names.map(|name| Design::parse(name, usual, nominal)).collect::<Result<_>>()?;
         }
-        let techniques = or_portfolio(section.list("techniques", str::parse)?);
+        let techniques = or_portfolio(section.list("techniques", Technique::all_named)?.concat());
         check_choice(&techniques)?;
         let sharings = [("per-loop", Sharing::PerLoop), ("shared", Sharing::Shared)];
         let sharing =

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use serde_json::{Value, json};
 
-use super::options::{Common, selector};
+use super::options::{Common, count_in, selector};
 use super::print;
 use super::scenario::{Described, ScenarioFlags};
 use crate::adapt::experiment::{Contender, Prior, Step};
@@ -18,7 +18,7 @@ use crate::adapt::standings::Standings;
 use crate::agent::tuning::Tuning;
 use crate::error::{Result, refuse};
 use crate::formats::files::Files;
-use crate::formats::output::{Output, lines};
+use crate::formats::output::{claim, lines};
 use crate::report::adapt::{self as report, Chapter, Overview};
 use crate::scenario::random::Seed;
 
@@ -114,7 +114,7 @@ pub(super) struct Adapt {
     #[arg(long, value_name = "RATE", help_heading = AGENTS)]
     epsilon: Option<String>,
     /// Try so many settings of each tabular agent on other seeds, and add the best
-    #[arg(long, value_name = "TRIALS", help_heading = AGENTS, value_parser = value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "TRIALS", help_heading = AGENTS, value_parser = count_in::<u32>(1..=1000))]
     search: Option<u32>,
 
     #[command(flatten)]
@@ -153,7 +153,8 @@ impl Adapt {
         flags.set_flag("techniques", "--technique", self.technique.clone());
         flags.set_flag("agents", "--agent", self.agent.clone());
         let sections = |flag, texts: &[String], level| {
-            texts.iter().map(|text| Section::from_words(flag, text, level)).collect::<Result<_>>()
+            let all = texts.iter().map(|text| Section::from_words(flag, text, level));
+            all.collect::<Result<Vec<_>>>().map(Arc::new)
         };
         flags.loops = sections("--loop", &self.loops, Level::Loop)?;
         flags.phases = sections("--phase", &self.phase, Level::Phase)?;
@@ -205,14 +206,8 @@ impl Adapt {
 
     pub fn run(self, common: &Common) -> Result<()> {
         let setups = self.setups(Seed(common.seed))?;
-        if self.report.is_some() && self.report == self.out {
-            refuse!("--report and --out name the same file; give each its own");
-        }
-        let claim = |path: &Option<PathBuf>| {
-            path.as_ref().map(|it| Output::file(it, self.force)).transpose()
-        };
-        let (page, mut rows) =
-            (claim(&self.report)?, claim(&self.out)?.map(Rows::new).transpose()?);
+        let [page, out] = claim([&self.report, &self.out], self.force)?;
+        let mut rows = out.map(Rows::new).transpose()?;
         let mut engine = common.engine()?;
         let steps: u64 =
             setups.iter().map(|it| it.experiment.steps * u64::from(it.experiment.seeds)).sum();

@@ -38,7 +38,7 @@ pub(super) struct Rerun {
     /// A folder that `sweep` wrote
     dataset: PathBuf,
     /// The rows' value in the column `scenario`
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = crate::scenario::units::count)]
     scenario: u64,
     /// The folder that the sweep's paths start from [default: the one that they started from]
     #[arg(long, value_name = "DIR")]

@@ -58,6 +58,7 @@ impl Evaluate {
                 print::with_bar("training", |progress| exam.cross_validate(&plan, progress))
             }
         }?;
+        print::notes(scores.note.as_slice());
         let sections = evaluation::sections(&scores);
         if let Some(out) = report_out {
             out.commit_file(evaluation::page(&dataset.name, &sections).as_bytes())?;

@@ -1,8 +1,10 @@
 //! Flags that several subcommands share.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, value_parser};
+use clap::Args;
 
 use super::print;
 use crate::engine::{Backend, Engine};
@@ -21,10 +23,10 @@ pub(super) struct Common {
     #[arg(long, global = true)]
     pub json: bool,
     /// Fixes all randomness
-    #[arg(long, global = true, default_value_t = 1)]
+    #[arg(long, global = true, default_value_t = 1, value_parser = units::count)]
     pub seed: u64,
     /// The most CPU threads to compute on [default: one per core]
-    #[arg(long, global = true, value_parser = value_parser!(u16).range(1..=4096))]
+    #[arg(long, global = true, value_parser = count_in::<u16>(1..=4096))]
     threads: Option<u16>,
     /// Where to simulate; the results are the same
     #[arg(long, global = true, value_enum, ignore_case = true, default_value_t)]
@@ -55,10 +57,10 @@ pub(super) struct TrainingFlags {
     #[arg(long, value_enum, ignore_case = true)]
     class: Vec<Class>,
     /// The number of networks in the ensemble
-    #[arg(long, default_value_t = 5, value_parser = value_parser!(u16).range(1..=64))]
+    #[arg(long, default_value_t = 5, value_parser = count_in::<u16>(1..=64))]
     members: u16,
     /// The most passes over the training data [default: chosen by its size]
-    #[arg(long, value_parser = value_parser!(u32).range(1..=100_000))]
+    #[arg(long, value_parser = count_in::<u32>(1..=100_000))]
     epochs: Option<u32>,
     /// Train the networks on a GPU; needs a build with the feature train-gpu
     #[arg(long)]
@@ -91,8 +93,8 @@ pub(super) struct ModelFlags {
     #[arg(long, default_value = "builtin")]
     model: PathBuf,
     /// Keep only this technique; repeatable [default: all that the model knows]
-    #[arg(long, value_name = "NAME")]
-    technique: Vec<Technique>,
+    #[arg(long, value_name = "NAME", value_parser = Technique::in_runtimes)]
+    technique: Vec<[Technique; 2]>,
     /// Keep only the techniques that this OpenMP runtime can run
     #[arg(long, value_enum, ignore_case = true)]
     pub runtime: Option<Runtime>,
@@ -101,7 +103,7 @@ pub(super) struct ModelFlags {
 impl ModelFlags {
     pub fn load(&self) -> Result<(Selector, Vec<Technique>)> {
         let selector = selector(&self.model)?;
-        let mut techniques = selector.0.among(&self.technique)?;
+        let mut techniques = selector.0.among(&named(&self.technique))?;
         if let Some(runtime) = self.runtime {
             techniques.retain(|&technique| runtime.runs(technique));
             if techniques.is_empty() {
@@ -118,6 +120,21 @@ impl ModelFlags {
 /// A folder of that name is written `./builtin`.
 pub(super) fn selector(model: &Path) -> Result<Selector> {
     if model.as_os_str() == "builtin" { Ok(Selector::builtin()) } else { Selector::load(model) }
+}
+
+/// The techniques that the flags name, each once.
+pub(super) fn named(flags: &[[Technique; 2]]) -> Vec<Technique> {
+    BTreeSet::from_iter(flags.concat()).into_iter().collect()
+}
+
+/// Reads a flag's count, which may be written as any other: `1000`, `1e3` or `2^10`.
+pub(super) fn count_in<T: TryFrom<u64>>(
+    range: RangeInclusive<u64>,
+) -> impl Fn(&str) -> Result<T> + Clone {
+    move |text| match Some(units::count(text)?).filter(|it| range.contains(it)).map(T::try_from) {
+        Some(Ok(count)) => Ok(count),
+        _ => refuse!("it is out of range; give {} to {}", range.start(), range.end()),
+    }
 }
 
 pub(super) fn tolerance(text: &str) -> Result<f64> {

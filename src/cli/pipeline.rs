@@ -7,14 +7,16 @@ use serde_json::json;
 
 use super::options::{Common, TrainingFlags};
 use super::sweep::SweepFlags;
-use super::{dataset, evaluate, print, train};
-use crate::dataset::Shard;
-use crate::error::Result;
-use crate::formats::output::Output;
+use super::train::ModelWriter;
+use super::{dataset, evaluate, print};
+use crate::dataset::folder::Folder;
+use crate::dataset::{Shard, manifest};
+use crate::error::{Result, refuse};
+use crate::formats::output::{Output, check_free};
 use crate::report::evaluation;
 use crate::scenario::random::Seed;
 use crate::selector::evaluate::Exam;
-use crate::selector::{Corpus, is_model_file};
+use crate::selector::{Corpus, Model, is_model_file};
 
 /// Sweep, train, evaluate and export in one go; the same command resumes
 #[derive(Args)]
@@ -38,15 +40,42 @@ impl Pipeline {
         let [dataset_at, model_at, onnx_at] =
             ["dataset", "model", "selector.onnx"].map(|name| self.out.join(name));
         // What would be refused later is refused before the work is done.
-        self.training.plan(common, None)?;
-        let model_out = Output::folder(&model_at, self.flags.force, is_model_file)?;
-        let onnx_out = Output::file(&onnx_at, self.flags.force)?;
+        let plan = self.training.plan(common, None)?;
+        // Beside a dataset, the model and the selector are of an earlier run of this command.
+        let replace = self.flags.force || dataset_at.join(manifest::FILE).exists();
+        check_free(&model_at, replace, Some(is_model_file))?;
+        if !self.flags.force && Model::load(&model_at).is_ok_and(|model| model.is_from_train()) {
+            refuse!(
+                "{} already exists, and `loopcast train` made it; move it elsewhere, and run this again",
+                model_at.display()
+            );
+        }
+        let onnx_out = Output::file(&onnx_at, replace)?;
 
         let (swept, swept_text) = self.flags.simulate(&sweep, &dataset_at, Shard::WHOLE, common)?;
+        let writer = ModelWriter::new(&model_at, replace)?;
         let dataset = dataset::open(std::slice::from_ref(&dataset_at))?;
         let corpus =
             print::with_bar("reading", |progress| Corpus::to_score(&dataset, None, progress))?;
-        let model = train::fit(&corpus, &self.training, (&model_at, model_out), common)?.model;
+        let made_from = Some(format!(
+            "{}; {}",
+            Folder::open(&dataset_at)?.manifest.identity(),
+            plan.identity()
+        ));
+        let model = match Model::load(&model_at) {
+            Ok(model) if model.made_from == made_from && !self.flags.force => {
+                print::note("note: the model is kept, as it has this very data and these settings");
+                model
+            }
+            other => {
+                if other.is_ok() {
+                    print::note(
+                        "note: the model is trained again, as its data or settings have changed",
+                    );
+                }
+                writer.fit(&corpus, &self.training, made_from, common)?.model
+            }
+        };
         let scores = Exam::new(&corpus, Seed(common.seed), false).of_model(&model)?;
         onnx_out.commit_file(&model.to_onnx(&model.techniques))?;
 

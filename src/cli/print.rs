@@ -35,18 +35,22 @@ pub(super) fn with_bar<T>(what: &'static str, work: impl FnOnce(&(dyn Fn(f64) + 
     work(&|done| bar.set_position((1e4 * done) as u64))
 }
 
-/// Prints the JSON or the text, as the user asked. A closed pipe is no error.
+/// Prints the JSON or the text, as the user asked.
 pub(super) fn result(
     common: &Common,
     json: impl Serialize,
     text: impl FnOnce() -> String,
 ) -> Result<()> {
-    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    let written = match common.json {
-        true => serde_json::to_writer(&mut out, &json).map_err(std::io::Error::from),
+    write(|out| match common.json {
+        true => serde_json::to_writer(out, &json).map_err(std::io::Error::from),
         false => out.write_all(text().trim_end().as_bytes()),
-    };
-    match written.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
+    })
+}
+
+/// Prints a result that is made piece by piece, and a line end. A closed pipe is no error.
+pub(super) fn write(pieces: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match pieces(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Error::failure(format!("cannot write the result: {cause}")))
         }

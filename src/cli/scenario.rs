@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::print;
 use crate::error::Result;
-use crate::formats::description::{self, Description, Origin};
+use crate::formats::description::{self, Description, NEXT_FILE, Origin};
 use crate::formats::files::Files;
 use crate::report::words;
 use crate::scenario::recipe::Recipe;
@@ -21,6 +21,10 @@ macro_rules! flags {
             /// A TOML file with any of the keys below; flags override it
             #[arg(long, value_name = "FILE.toml")]
             scenario: Option<PathBuf>,
+            /// One cost per task: a list, a table, JSON, .npy, WfFormat or a Ninja log; - is standard input.
+            /// Several are recordings of one loop, and each task gets its least cost
+            #[arg(long, value_name = "FILE", help_heading = "The loop")]
+            costs: Vec<String>,
             $($(
                 $(#[doc = $help])+
                 #[arg(long, value_name = $value, help_heading = $heading, allow_negative_numbers = true)]
@@ -38,10 +42,10 @@ macro_rules! flags {
 
 flags! {
     "The loop": {
-        /// One cost per task: a list, table, JSON array, .npy or WfFormat file; - is standard input
-        costs = "FILE",
         /// The table's column of costs, by name or number
         column = "NAME",
+        /// A column of start times, to subtract from the end times in --column
+        minus = "NAME",
         /// The kind of task to take from a WfFormat file
         task_kind = "NAME",
         /// given or longest-first
@@ -90,6 +94,8 @@ pub(super) struct Described {
     pub recipe: Recipe,
     description: Description,
     assumed: Vec<(&'static str, Value, String)>,
+    /// What the user has been told about its files.
+    pub notes: Vec<String>,
 }
 
 impl ScenarioFlags {
@@ -97,14 +103,15 @@ impl ScenarioFlags {
         let mut files = Files::default();
         let described = Described::new(self.description()?, &mut files)?;
         print::notes(&files.notes);
-        Ok(described)
+        Ok(Described { notes: files.notes, ..described })
     }
 
     /// What the flags say, which may be only a part of a scenario.
     pub fn description(&self) -> Result<Description> {
         let mut description =
             self.scenario.as_deref().map(Description::load).transpose()?.unwrap_or_default();
-        for (key, text) in self.given() {
+        let costs = Some(self.costs.join(NEXT_FILE)).filter(|_| !self.costs.is_empty());
+        for (key, text) in self.given().chain(costs.iter().map(|names| ("costs", names))) {
             let place = format!("--{}", key.replace('_', "-"));
             description.set(key, text.clone(), Arc::new(Origin { place, ..Origin::default() }));
         }
@@ -137,14 +144,19 @@ impl Described {
             "availability" => !given(key) && !given("platform") && !given("availability_file"),
             _ => !given(key),
         });
-        Self { recipe, description, assumed }
+        Self { recipe, description, assumed, notes: Vec::new() }
+    }
+
+    /// The speed of equal workers makes no difference to costs that are times.
+    fn shown(&self) -> impl Iterator<Item = &(&'static str, Value, String)> {
+        self.assumed.iter().filter(|it| it.0 != "speed" || !self.recipe.costs.is_timed())
     }
 
     /// What was given and then what was assumed, as names and values.
     pub fn settings(&self) -> Vec<(String, String)> {
         let given = description::keys()
-            .filter_map(|key| Some((key, self.description.text(key)?.to_owned())));
-        let assumed = self.assumed.iter().map(|it| (it.0, format!("{} (assumed)", it.2)));
+            .filter_map(|key| Some((key, self.description.text(key)?.replace(NEXT_FILE, ", "))));
+        let assumed = self.shown().map(|it| (it.0, format!("{} (assumed)", it.2)));
         given.chain(assumed).map(|(key, value)| (key.replace('_', " "), value)).collect()
     }
 
@@ -153,7 +165,7 @@ impl Described {
     }
 
     pub fn assumed_items(&self) -> impl Iterator<Item = String> {
-        self.assumed.iter().map(|it| format!("{} {}", it.0.replace('_', " "), it.2))
+        self.shown().map(|it| format!("{} {}", it.0.replace('_', " "), it.2))
     }
 
     /// A line of text, or none if nothing was assumed.

@@ -1,24 +1,32 @@
 //! `loopcast select`
 
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use clap::{Args, value_parser};
+use clap::Args;
 use serde_json::{Map, Value, json};
 
-use super::options::{Common, ModelFlags, tolerance};
+use super::options::{Common, ModelFlags, count_in, tolerance};
 use super::print;
 use super::scenario::{Described, ScenarioFlags};
 use crate::engine::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::files::Files;
 use crate::formats::scenarios::Scenarios;
+use crate::report::verdict::sentence;
 use crate::report::words::{figure, percent};
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
 use crate::selector::choice::{Choice, Expectation};
 use crate::study::draws::Draws;
+use crate::study::notices::one_task_decides;
 use crate::technique::Technique;
-use crate::technique::openmp::Runtime;
+use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
+
+/// How many rows of a table get a warning of their own.
+const WARNINGS: usize = 20;
+/// More JSON than this waits on disk.
+const SPOOL_BYTES: usize = 16 << 20;
 
 /// Predict the best technique for a loop, without simulating
 #[derive(Args)]
@@ -33,10 +41,10 @@ pub(super) struct Select {
     #[arg(long, value_name = "T", value_parser = tolerance)]
     tolerance: Option<f64>,
     /// Also simulate the top few [default: 3]
-    #[arg(long, value_name = "FEW", num_args = 0..=1, default_missing_value = "3", value_parser = value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "FEW", num_args = 0..=1, default_missing_value = "3", value_parser = count_in::<u16>(1..=u16::MAX.into()))]
     verify: Option<u16>,
     /// Average over so many draws of whatever is random
-    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = count_in::<u32>(1..=4096))]
     samples: u32,
     /// A table with a scenario on each row, headed by the names of the flags below; those fill in the rest
     #[arg(long, value_name = "FILE.csv")]
@@ -52,16 +60,24 @@ struct Adviser<'a> {
     /// Only when there is something to verify.
     engine: Option<Engine>,
     seed: Seed,
+    warnings: usize,
 }
 
 struct Answer {
     choice: Choice,
-    /// The pick's `OMP_SCHEDULE`, for each runtime that has one.
-    schedules: Vec<(Runtime, String)>,
+    /// For each runtime that has the pick, its `OMP_SCHEDULE` and whatever else it needs.
+    settings: Vec<(Runtime, String)>,
     json: Value,
 }
 
 impl Adviser<'_> {
+    fn usage(&self) -> Value {
+        let usage = self.engine.as_ref().map(Engine::usage);
+        print::merged(
+            usage.into_iter().flat_map(|it| [json!({"backend": it.backend()}), json!(it)]),
+        )
+    }
+
     /// `whose` names the scenario in a warning.
     fn answer(&mut self, described: &Described, whose: &str) -> Result<Answer> {
         let (command, model) = (self.command, &self.selector.0);
@@ -72,19 +88,32 @@ impl Adviser<'_> {
         }
         let outside: Vec<&str> =
             choice.outside.iter().map(|&at| model.features[at].as_str()).collect();
-        if !outside.is_empty() {
-            print::note(&format!(
+        let (pick, recipe) = (choice.results[0].technique, &described.recipe);
+        let size = (recipe.costs.tasks(), recipe.machine.workers());
+        let out_of_range = (!outside.is_empty()).then(|| {
+            format!(
                 "warning: {whose} lies outside the training data in {}; check the pick with --verify",
                 outside.join(", ")
-            ));
+            )
+        });
+        let one_task =
+            one_task_decides(recipe).map(|it| format!("{whose}: {}", sentence(&it, 1.0, size)));
+        for warning in out_of_range.into_iter().chain(one_task) {
+            self.warnings += 1;
+            if self.warnings <= WARNINGS {
+                print::note(&warning);
+            }
         }
-        let (pick, recipe) = (choice.results[0].technique, &described.recipe);
         let runtimes =
             command.model.runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
-        let schedule = |it: Runtime| {
-            Some((it, it.schedule(pick, recipe.costs.tasks(), recipe.machine.workers())?))
-        };
+        let schedule = |it: Runtime| Some((it, it.schedule(pick, size.0, size.1)?));
         let schedules: Vec<_> = runtimes.into_iter().filter_map(schedule).collect();
+        let is_lb4omp = command.model.runtime == Some(Runtime::Lb4omp);
+        let weights = if is_lb4omp { lb4omp_weights(pick, &draws.scenario(0)?) } else { None };
+        let caveat = lb4omp_caveat(pick).filter(|_| is_lb4omp && weights.is_none());
+        let further = (weights.iter().map(|it| format!(" KMP_WEIGHTS={it}")))
+            .chain(caveat.map(|it| format!(" ({it})")))
+            .collect::<String>();
         let features = model
             .features
             .iter()
@@ -103,7 +132,10 @@ impl Adviser<'_> {
             "features": features.collect::<Map<_, _>>(),
             "results": choice.results,
         });
-        Ok(Answer { choice, schedules, json })
+        let environment = weights.map(|it| json!({"environment": {"KMP_WEIGHTS": it}}));
+        let settings =
+            schedules.into_iter().map(|(runtime, it)| (runtime, it + &further)).collect();
+        Ok(Answer { choice, settings, json: print::merged([json].into_iter().chain(environment)) })
     }
 }
 
@@ -118,48 +150,72 @@ impl Select {
     pub fn run(self, common: &Common) -> Result<()> {
         let (selector, among) = self.model.load()?;
         let engine = self.verify.map(|_| common.engine()).transpose()?;
-        let mut adviser =
-            Adviser { command: &self, selector, among, engine, seed: Seed(common.seed) };
-        let (json, text) = match &self.table {
-            Some(path) => self.for_table(&mut adviser, path)?,
-            None => {
-                let described = self.scenario.describe()?;
-                let answer = adviser.answer(&described, "this scenario")?;
-                let text = self.text(&answer, &described);
-                (answer.json, text)
-            }
+        let mut adviser = Adviser {
+            command: &self,
+            selector,
+            among,
+            engine,
+            seed: Seed(common.seed),
+            warnings: 0,
         };
-        let usage = adviser
-            .engine
-            .map(|it| print::merged([json!({"backend": it.usage().backend()}), json!(it.usage())]));
-        print::result(common, print::merged([json].into_iter().chain(usage)), || text)
+        if let Some(path) = &self.table {
+            return self.for_table(&mut adviser, path, common);
+        }
+        let described = self.scenario.describe()?;
+        let answer = adviser.answer(&described, "this scenario")?;
+        let notes =
+            if described.notes.is_empty() { json!({}) } else { json!({"notes": described.notes}) };
+        let text = self.text(&answer, &described);
+        let json = print::merged([answer.json, notes, adviser.usage()]);
+        print::result(common, json, || text)
     }
 
-    fn for_table(&self, adviser: &mut Adviser, path: &Path) -> Result<(Value, String)> {
+    /// The JSON is large, so it waits in a file until the last row has proved sound.
+    fn for_table(&self, adviser: &mut Adviser, path: &Path, common: &Common) -> Result<()> {
         let (table, shared) = (Scenarios::read(path, &[])?, self.scenario.description()?);
-        let (mut files, mut answers, mut rows) = (Files::default(), Vec::new(), Vec::new());
+        let (mut files, mut rows) = (Files::default(), Vec::new());
         files.notes.extend(table.note_on_unused(&[]));
+        let failed = |cause: io::Error| Error::writing(&std::env::temp_dir(), cause);
+        let mut spool = BufWriter::new(tempfile::spooled_tempfile(SPOOL_BYTES));
         let bar = print::bar("selecting", table.len() as u64);
         for row in bar.wrap_iter(0..table.len()) {
             let (mut description, place) = (shared.clone(), table.place(row));
             table.apply(row, &[], &mut description);
             let answer =
                 Described::new(description, &mut files).and_then(|it| adviser.answer(&it, &place));
-            let placed = |error: crate::Error| {
+            let placed = |error: Error| {
                 if error.to_string().starts_with(&place) { error } else { error.at(&place) }
             };
-            let Answer { choice, schedules, json } = answer.map_err(placed)?;
+            let Answer { choice, settings, json, .. } = answer.map_err(placed)?;
+            if common.json {
+                write!(spool, "{}{json}", if row == 0 { "" } else { "," }).map_err(failed)?;
+                continue;
+            }
             let settings: Vec<String> =
-                schedules.iter().map(|it| format!("{}: {}", it.0.name(), it.1)).collect();
+                settings.iter().map(|it| format!("{}: {}", it.0.name(), it.1)).collect();
             rows.push(
                 [vec![(row + 1).to_string()], cells(&choice.results[0]), vec![settings.join("; ")]]
                     .concat(),
             );
-            answers.push(json);
         }
         print::notes(&files.notes);
-        let headings = [&["row", "<pick"], &self.headings()[1..], &["<OMP_SCHEDULE"]].concat();
-        Ok((json!({"scenarios": answers}), print::table(&headings, rows)))
+        if let more @ 1.. = adviser.warnings.saturating_sub(WARNINGS) {
+            print::note(&format!("warning: {more} more such warnings are left out"));
+        }
+        if !common.json {
+            let headings = [&["row", "<pick"], &self.headings()[1..], &["<OMP_SCHEDULE"]].concat();
+            return print::result(common, (), || print::table(&headings, rows));
+        }
+        spool.rewind().map_err(failed)?;
+        print::write(|out| {
+            write!(out, "{{\"scenarios\":[")?;
+            io::copy(spool.get_mut(), out)?;
+            write!(out, "]")?;
+            for (key, value) in adviser.usage().as_object().into_iter().flatten() {
+                write!(out, ",{}:{value}", json!(key))?;
+            }
+            write!(out, "}}")
+        })
     }
 
     fn headings(&self) -> Vec<&'static str> {
@@ -170,22 +226,26 @@ impl Select {
             .collect()
     }
 
-    fn text(&self, Answer { choice, schedules, .. }: &Answer, described: &Described) -> String {
+    fn text(&self, Answer { choice, settings, .. }: &Answer, described: &Described) -> String {
+        let sized = |it: Technique| {
+            it.sized(described.recipe.costs.tasks(), described.recipe.machine.workers())
+        };
         let pick = &choice.results[0];
         let [tau, low, high] = [pick.tau, pick.tau_low, pick.tau_high].map(figure);
         let mut text = format!(
             "Pick: {}, with a predicted τ of {tau} (90% from {low} to {high}).\n",
-            pick.technique
+            sized(pick.technique)
         );
-        for (runtime, schedule) in schedules {
+        for (runtime, schedule) in settings {
             text += &format!("With {}: OMP_SCHEDULE={schedule}\n", runtime.name());
         }
-        if schedules.is_empty() {
+        if settings.is_empty() {
             text += "Neither libgomp nor libomp has it; --runtime picks among a runtime's own.\n";
         }
         text.extend(self.tolerance.map(|tolerance| match most_robust(choice) {
             (technique, chance @ 0.5..) => format!(
-                "{technique} has a {} chance of keeping τ below {tolerance}.\n",
+                "{} has a {} chance of keeping τ below {tolerance}.\n",
+                sized(technique),
                 percent(chance)
             ),
             (_, chance) => format!(
@@ -197,7 +257,7 @@ impl Select {
             let verdict = if best == pick.technique {
                 "confirms the pick".to_owned()
             } else {
-                format!("prefers {best}")
+                format!("prefers {}", sized(best))
             };
             format!("Simulating the leaders {verdict}, at τ = {}.\n", figure(tau))
         }));

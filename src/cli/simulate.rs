@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use serde_json::json;
 
-use super::options::{Common, tolerance};
+use super::options::{Common, count_in, named, tolerance};
 use super::print;
 use super::scenario::{Described, ScenarioFlags};
 use crate::engine::{Engine, Run};
 use crate::error::{Result, refuse};
-use crate::formats::output::{Output, lines};
+use crate::formats::output::{claim, lines};
 use crate::report::verdict::Verdict;
 use crate::report::words::count;
 use crate::report::{page, perfetto};
 use crate::scenario::random::Seed;
-use crate::study::advice::{Advice, advise};
+use crate::study::advice::{Advice, Current, advise};
 use crate::study::draws::Draws;
 use crate::study::notices::notices;
 use crate::study::ranking::{Nominal, Question, Ranking, rank};
@@ -30,10 +30,16 @@ use crate::technique::{Technique, or_portfolio};
       --availability uniform:low=0.5,high=1,every=0.1")]
 pub(super) struct Simulate {
     /// A technique to compare, such as GSS or SS,25; repeatable [default: the portfolio]
-    #[arg(long, value_name = "NAME")]
-    technique: Vec<Technique>,
+    #[arg(long, value_name = "NAME", value_parser = Technique::in_runtimes)]
+    technique: Vec<[Technique; 2]>,
+    /// The OMP_SCHEDULE that the loop has now, to hear what a change would save
+    #[arg(long, value_name = "SCHEDULE", value_parser = schedule)]
+    current: Option<(String, [Technique; 2])>,
+    /// Show every technique, and not only the leading and the usual ones
+    #[arg(long)]
+    all: bool,
     /// How often to draw whatever is random [default: 32]
-    #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(1..=1 << 23))]
+    #[arg(long, value_name = "K", value_parser = count_in::<u32>(1..=1 << 23))]
     samples: Option<u32>,
     /// A technique is robust when its τ is below this
     #[arg(long, value_name = "T", default_value = "1.5", value_parser = tolerance)]
@@ -63,29 +69,30 @@ pub(super) struct Simulate {
     scenario: ScenarioFlags,
 }
 
+fn schedule(text: &str) -> Result<(String, [Technique; 2])> {
+    Ok((text.replace(char::is_whitespace, ""), Technique::in_runtimes(text)?))
+}
+
 impl Simulate {
     pub fn run(self, common: &Common) -> Result<()> {
         let described = self.scenario.describe()?;
         let draws = Draws::new(described.recipe.clone(), Seed(common.seed), self.samples);
-        let claim = |path: &Option<PathBuf>| {
-            path.as_ref().map(|it| Output::file(it, self.force)).transpose()
-        };
-        let (report_out, trace_out) = (claim(&self.report)?, claim(&self.trace)?);
-        let order =
-            claim(&self.order_out)?.map(|out| match draws.recipe.costs.longest_first_order() {
-                Some(order) => Ok((out, order)),
-                None => refuse!(
-                    "--order-out needs measured costs in their own order; give --costs FILE"
-                ),
-            });
+        let [report_out, trace_out, order_out] =
+            claim([&self.report, &self.trace, &self.order_out], self.force)?;
+        let order = order_out.map(|out| match draws.recipe.costs.longest_first_order() {
+            Some(order) => Ok((out, order)),
+            None => {
+                refuse!("--order-out needs measured costs in their own order; give --costs FILE")
+            }
+        });
         let order = order.transpose()?;
 
         let mut engine = common.engine()?;
-        let search = self.search || self.technique.is_empty();
+        let search = self.search || self.technique.is_empty() || self.current.is_some();
         // One draw out of many possible ones says nothing of flexibility, so its runs are spared.
         let sampled = draws.count > 1 || !draws.recipe.is_random();
         let question = Question {
-            techniques: &or_portfolio(self.technique),
+            techniques: &or_portfolio(named(&self.technique)),
             tolerance: self.tolerance,
             nominal: self.nominal.or(sampled.then_some(Nominal::Full)),
             with_sizes: self.chunks,
@@ -94,8 +101,11 @@ impl Simulate {
         let ranking = rank(&mut engine, &draws, &question, move || bar.inc(1))?;
         let advice = advise(&mut engine, &draws, &ranking, search)?;
         let first = draws.scenario(0)?;
-        let notices = notices(&ranking, &first);
-        let verdict = Verdict::new(&ranking, &advice, &notices);
+        let current =
+            self.current.map(|it| Current::of(&mut engine, &draws, &advice, it)).transpose()?;
+        let (notices, size) =
+            (notices(&ranking, &draws.recipe, &first), (first.tasks(), first.workers()));
+        let verdict = Verdict::new(&ranking, &advice, current.as_ref(), &notices, size);
 
         if let Some(out) = trace_out {
             let best = &ranking.results[0];
@@ -103,7 +113,7 @@ impl Simulate {
         }
         if let Some(out) = report_out {
             let timelines = timelines(&mut engine, &draws, &ranking, &advice)?;
-            let scenario = (&summary(&draws)[..], &described.settings()[..], first.workers());
+            let scenario = (&summary(&draws)[..], &described.settings()[..], size);
             out.commit_file(page::render(scenario, &verdict, &ranking, &timelines).as_bytes())?;
         }
         if let Some((out, order)) = order {
@@ -114,10 +124,13 @@ impl Simulate {
             usage: engine.usage(),
             scenario: json!({"tasks": first.tasks(), "workers": first.workers(), "samples": draws.count, "assumed": described.assumed_json()}),
             advice: &advice,
+            current: current.as_ref(),
             notices: &notices,
+            notes: &described.notes,
             ranking: &ranking,
         };
-        print::result(common, json, || text(&draws, &described, &verdict, &ranking))
+        let shows_all = self.all || !self.technique.is_empty();
+        print::result(common, json, || text(&draws, &described, &verdict, &ranking, shows_all))
     }
 }
 
@@ -130,7 +143,10 @@ struct Answer<'a> {
     #[serde(flatten)]
     scenario: serde_json::Value,
     advice: &'a Advice,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current: Option<&'a Current>,
     notices: &'a [crate::study::notices::Notice],
+    notes: &'a [String],
     #[serde(flatten)]
     ranking: &'a Ranking,
 }
@@ -173,14 +189,24 @@ fn timelines(
     Ok(timelines)
 }
 
-fn text(draws: &Draws, described: &Described, verdict: &Verdict, ranking: &Ranking) -> String {
-    let mut text = String::new();
+fn text(
+    draws: &Draws,
+    described: &Described,
+    verdict: &Verdict,
+    ranking: &Ranking,
+    shows_all: bool,
+) -> String {
+    let mut text = lines(&verdict.answer) + "\n";
     if !verdict.schedules.rows.is_empty() {
         text += &(print::table(&verdict.schedules.headings, verdict.schedules.rows.clone()) + "\n");
     }
     text += &lines(&verdict.findings);
-    text +=
-        &format!("\n{}\n", print::table(&verdict.ranking.headings, verdict.ranking.rows.clone()));
+    let table = if shows_all { &verdict.ranking } else { &verdict.short_ranking };
+    text += &format!("\n{}", print::table(&table.headings, table.rows.clone()));
+    text += &match ranking.results.len() - table.rows.len() {
+        0 => "\n".to_owned(),
+        more => format!("--all shows {more} more.\n\n"),
+    };
     for (technique, sizes) in
         ranking.results.iter().filter_map(|it| Some((it.technique, it.sizes.as_ref()?)))
     {

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::options::Common;
+use super::options::{Common, count_in};
 use super::print;
 use crate::dataset::estimate::estimate;
 use crate::dataset::{Job, Observer, Shard, Summary, Sweep};
 use crate::engine::Backend;
 use crate::error::{Error, Result, refuse};
+use crate::formats::interrupt::Saving;
 use crate::formats::slurm;
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::units;
@@ -44,7 +42,7 @@ pub(super) struct SweepCommand {
     slurm: bool,
     /// The number of tasks in that array
     #[arg(long, value_name = "K", requires = "slurm", default_value_t = 16,
-        value_parser = value_parser!(u32).range(1..=i64::from(slurm::MOST_TASKS)))]
+        value_parser = count_in::<u32>(1..=slurm::MOST_TASKS.into()))]
     shards: u32,
     #[command(flatten)]
     flags: SweepFlags,
@@ -143,29 +141,10 @@ fn dry_run(sweep: &Sweep, shard: Shard, common: &Common) -> Result<()> {
     })
 }
 
-/// Shows the progress, and turns the first Ctrl-C or SIGTERM into a request to stop.
+/// Shows the progress, and turns Ctrl-C or SIGTERM into a request to stop.
 struct Terminal {
     bar: ProgressBar,
-    /// While it is set, those signals end the process at once.
-    signalled: Arc<AtomicBool>,
-}
-
-impl Terminal {
-    fn new() -> Result<Self> {
-        let signalled = Arc::<AtomicBool>::default();
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_default(signal, signalled.clone())
-                .and_then(|_| signal_hook::flag::register(signal, signalled.clone()))
-                .map_err(|cause| Error::failure(format!("cannot catch signals: {cause}")))?;
-        }
-        Ok(Self { bar: print::bar("simulating", 1), signalled })
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.signalled.store(true, Relaxed);
-    }
+    saving: Saving,
 }
 
 impl Observer for Terminal {
@@ -179,7 +158,14 @@ impl Observer for Terminal {
     }
 
     fn interrupts(&self) -> bool {
-        self.signalled.load(Relaxed)
+        self.saving.is_asked()
+    }
+
+    fn stop(&self, why: &Error) {
+        self.bar.finish_and_clear();
+        print::note(&format!("error: {why}"));
+        // A GPU's driver may crash in exit handlers while it has work, so they are skipped.
+        signal_hook::low_level::exit(1);
     }
 }
 
@@ -200,7 +186,11 @@ impl SweepFlags {
     ) -> Result<(Value, String)> {
         let checkpoint = Duration::try_from_secs_f64(self.checkpoint).unwrap_or(Duration::MAX);
         let job = Job { sweep, out, shard, replace: self.force, checkpoint };
-        let summary = job.run(&mut common.engine()?, &Terminal::new()?)?;
+        let mut engine = common.engine()?;
+        let summary = job.run(
+            &mut engine,
+            &Terminal { bar: print::bar("simulating", 1), saving: Saving::new()? },
+        )?;
         Ok((
             print::merged([json!(summary), json!({"backend": summary.usage.backend()})]),
             text(&summary),

@@ -1,5 +1,6 @@
 //! `loopcast train`
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -8,7 +9,8 @@ use serde_json::json;
 
 use super::options::{Common, TrainingFlags};
 use super::{dataset, print};
-use crate::error::Result;
+use crate::error::{Error, Result, refuse};
+use crate::formats::lock::patiently;
 use crate::formats::output::Output;
 use crate::learn::Learner;
 use crate::report::words::{count, duration, figure};
@@ -35,26 +37,61 @@ pub(super) struct Train {
     training: TrainingFlags,
 }
 
-/// Trains and saves a model. Until then, checkpoints lie in a folder beside it.
-pub(super) fn fit(
-    corpus: &Corpus,
-    flags: &TrainingFlags,
-    (path, out): (&Path, Output),
-    common: &Common,
-) -> Result<Fitted> {
-    let checkpoints = path.with_added_extension("loopcast-checkpoints");
-    if checkpoints.exists() {
-        print::note(&format!(
-            "note: resuming from {}, as far as it has the same data and settings",
-            checkpoints.display()
-        ));
+/// The sole right to write a model. Until that is saved, checkpoints lie in a folder beside it.
+pub(super) struct ModelWriter {
+    out: Option<Output>,
+    checkpoints: PathBuf,
+    /// On that folder, where the system has such locks.
+    _lock: Option<File>,
+}
+
+impl ModelWriter {
+    pub fn new(path: &Path, force: bool) -> Result<Self> {
+        let out = Some(Output::folder(path, force, is_model_file)?);
+        let path = path.canonicalize().unwrap_or_else(|_| path.components().collect());
+        let checkpoints = path.with_added_extension("loopcast-checkpoints");
+        std::fs::create_dir_all(&checkpoints)
+            .map_err(|cause| Error::writing(&checkpoints, cause))?;
+        let lock = File::open(&checkpoints).ok();
+        let tried = lock.as_ref().map(|folder| patiently(|| folder.try_lock()));
+        // A writer that has ended meanwhile has removed the folder.
+        if matches!(tried, Some(Err(TryLockError::WouldBlock))) || !checkpoints.exists() {
+            refuse!(
+                "another process is writing {}; wait for it, or name another --out",
+                path.display()
+            );
+        }
+        Ok(Self { out, checkpoints, _lock: lock })
     }
-    let plan = flags.plan(common, Some(&checkpoints))?;
-    let fitted = print::with_bar("training", |progress| plan.fit(corpus, progress))?;
-    fitted.model.save(out)?;
-    // Trees make no checkpoints.
-    let _ = std::fs::remove_dir_all(&checkpoints);
-    Ok(fitted)
+
+    /// Trains and saves a model, which notes what it was `made_from`.
+    pub fn fit(
+        mut self,
+        corpus: &Corpus,
+        flags: &TrainingFlags,
+        made_from: Option<String>,
+        common: &Common,
+    ) -> Result<Fitted> {
+        if self.checkpoints.read_dir().is_ok_and(|mut files| files.next().is_some()) {
+            print::note(&format!(
+                "note: resuming from {}, as far as it has the same data and settings",
+                self.checkpoints.display()
+            ));
+        }
+        let plan = flags.plan(common, Some(&self.checkpoints))?;
+        let mut fitted = print::with_bar("training", |progress| plan.fit(corpus, progress))?;
+        fitted.model.made_from = made_from;
+        self.out.take().map(|out| fitted.model.save(out)).transpose()?;
+        let _ = std::fs::remove_dir_all(&self.checkpoints);
+        Ok(fitted)
+    }
+}
+
+impl Drop for ModelWriter {
+    fn drop(&mut self) {
+        // It stays if it holds checkpoints.
+        let _ = std::fs::remove_dir(&self.checkpoints);
+    }
 }
 
 pub(super) fn note_repeats(corpus: &Corpus) {
@@ -69,11 +106,11 @@ pub(super) fn note_repeats(corpus: &Corpus) {
 impl Train {
     pub fn run(self, common: &Common) -> Result<()> {
         let (started, dataset) = (Instant::now(), dataset::open(&self.datasets)?);
-        let out = Output::folder(&self.out, self.force, is_model_file)?;
+        let writer = ModelWriter::new(&self.out, self.force)?;
         let corpus = print::with_bar("reading", |progress| Corpus::to_train(&dataset, progress))?;
         note_repeats(&corpus);
         let Fitted { model, scenarios, validation_log_rmse, trials } =
-            fit(&corpus, &self.training, (&self.out, out), common)?;
+            writer.fit(&corpus, &self.training, None, common)?;
         let (kept_out, seconds) = (corpus.len() - scenarios, started.elapsed().as_secs_f64());
         let json = json!({
             "model": model.learner, "scenarios": scenarios, "kept_out": kept_out, "repeats": corpus.repeats,

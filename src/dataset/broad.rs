@@ -177,6 +177,7 @@ pub(super) fn bundles<'a>(
         // A third of the platforms have a cycle for each worker.
         let bytes =
             8 * (u64::from(shared.tasks) + count * u64::from(shared.workers * (3 + STEPS / 3)));
+        let size = count * super::size(shared.tasks, shared.workers);
         let draw = move || {
             let workload = Arc::new(shared.workload(shared_seed, replication)?);
             let drawn = |number| {
@@ -186,7 +187,7 @@ pub(super) fn bundles<'a>(
             };
             numbers.map(drawn).collect()
         };
-        Bundle { scenarios: count, bytes, draw: Box::new(draw) }
+        Bundle { scenarios: count, bytes, size, draw: Box::new(draw) }
     })
 }
 

@@ -41,7 +41,7 @@ impl<'a, I> Drafts<'a, I> {
             grid.seed.of("workload").nth(position.workload).nth(position.ids.replication)
         };
         let costs = (loop_seed(&grid.position(self.span.start)), Shared::default());
-        let (mut drafts, mut bytes, mut cost_bytes) = (Vec::new(), 0, 0);
+        let (mut drafts, mut bytes, mut cost_bytes, mut size) = (Vec::new(), 0, 0, 0);
         while !self.span.is_empty() && drafts.len() < BUNDLE_SCENARIOS && bytes < PLATFORM_BYTES {
             let position = grid.position(self.span.start);
             if loop_seed(&position) != costs.0 {
@@ -60,6 +60,7 @@ impl<'a, I> Drafts<'a, I> {
                 .fold(seed, |seed, (key, text)| seed.of(key).of(text));
             let platform = (seed, self.platform(position.pass, seed, recipe.machine.bytes()));
             bytes += recipe.machine.bytes();
+            size += super::size(recipe.costs.tasks(), recipe.machine.workers());
             // Costs given as times are scaled anew for each highest speed.
             let rescaled = recipe.costs.is_timed()
                 && ["speed", "platform"].iter().any(|key| description.text(key).is_some());
@@ -78,7 +79,7 @@ impl<'a, I> Drafts<'a, I> {
         }
         let scenarios = drafts.len() as u64;
         let draw = Box::new(move || drafts.into_iter().map(|draw| draw()).collect());
-        Ok(Bundle { scenarios, bytes: bytes + cost_bytes, draw })
+        Ok(Bundle { scenarios, bytes: bytes + cost_bytes, size, draw })
     }
 
     fn platform(&mut self, pass: u64, seed: Seed, bytes: u64) -> Shared<Arc<Platform>> {

@@ -5,15 +5,20 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::backlog::part_scenarios;
 use super::encode::{Measures, Record, Rows};
-use super::run::part_scenarios;
 use super::{Drawn, Shard, Span, Sweep};
 use crate::engine::{Outcome, unit_on_cpu};
 use crate::error::Result;
 use crate::scenario::random::shuffle;
 
+/// How long stretches are sized up without being drawn, and by when the last one starts to run.
+const SURVEY_TIME: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(3);
-const MOST_STRETCHES: u64 = 512;
+const MOST_SURVEYED: u64 = 1 << 15;
+const MOST_SAMPLED: usize = 512;
+/// A few long loops make much of the work, so the stretches are sampled by size, in so many strata.
+const STRATA: usize = 16;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Estimate {
@@ -27,42 +32,107 @@ pub(crate) struct Estimate {
     pub scenarios_sampled: u64,
 }
 
+struct Stretch {
+    span: Span,
+    /// Roughly in proportion to its work.
+    size: f64,
+}
+
 struct Sample {
+    stratum: usize,
+    size: f64,
     seconds: f64,
     rows: Vec<(Record, Vec<Outcome>)>,
+}
+
+impl Sample {
+    fn chunks(&self) -> f64 {
+        self.rows.iter().flat_map(|row| &row.1).map(|outcome| f64::from(outcome.chunks)).sum()
+    }
 }
 
 /// Short stretches that are spread over all the scenarios, in a random order.
 fn stretches(sweep: &Sweep) -> Vec<Span> {
     let length = if sweep.scenarios >= 1024 { 16 } else { 1 };
     let all = sweep.scenarios / length;
-    let count = all.min(MOST_STRETCHES);
+    let count = all.min(MOST_SURVEYED);
     let starts = (0..count).map(|at| at * all / count * length);
     let mut spans: Vec<Span> = starts.map(|start| start..start + length).collect();
     shuffle(&mut sweep.seed.of("estimate").generator(), &mut spans);
     spans
 }
 
-fn sample(sweep: &Sweep, span: Span) -> Result<Sample> {
+/// The stretches by size, cut into strata. Each stays in its random order.
+fn strata(sweep: &Sweep, has_time: impl Fn() -> bool) -> Result<Vec<Vec<Stretch>>> {
+    let mut surveyed = Vec::new();
+    for span in stretches(sweep) {
+        let sizes = sweep.bundles(Some(span.clone())).map(|bundle| Ok(bundle?.size as f64));
+        surveyed.push(Stretch { size: sizes.sum::<Result<f64>>()?, span });
+        if !has_time() {
+            break;
+        }
+    }
+    // Equal sums of roots give the large stretches narrow strata, without spending all time on them.
+    let mut sizes: Vec<f64> = surveyed.iter().map(|it| it.size).collect();
+    sizes.sort_by(f64::total_cmp);
+    let roots = sizes.iter().scan(0.0, |sum, size| {
+        *sum += size.sqrt();
+        Some(*sum)
+    });
+    let roots: Vec<f64> = roots.collect();
+    let mut strata: Vec<Vec<Stretch>> = (0..STRATA).map(|_| Vec::new()).collect();
+    for stretch in surveyed {
+        let share = roots[sizes.partition_point(|&it| it < stretch.size)] / roots[roots.len() - 1];
+        strata[((share * STRATA as f64) as usize).min(STRATA - 1)].push(stretch);
+    }
+    Ok(strata)
+}
+
+fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     let (started, mut rows) = (Instant::now(), Vec::new());
-    for bundle in sweep.bundles(Some(span)) {
+    for bundle in sweep.bundles(Some(stretch.span.clone())) {
         let (records, runs) = Drawn::into_runs((bundle?.draw)()?, &sweep.techniques);
         let outcomes = unit_on_cpu(runs);
         let by_scenario = outcomes.chunks(sweep.techniques.len()).map(<[Outcome]>::to_vec);
         rows.extend(records.into_iter().zip(by_scenario));
     }
-    Ok(Sample { seconds: started.elapsed().as_secs_f64(), rows })
+    Ok(Sample { stratum, size: stretch.size, seconds: started.elapsed().as_secs_f64(), rows })
+}
+
+/// From one stratum after another, while it `goes_on` after so many.
+fn samples(
+    sweep: &Sweep,
+    strata: &[Vec<Stretch>],
+    goes_on: impl Fn(usize) -> bool + Send + Sync,
+) -> Result<Vec<Sample>> {
+    let round = |turn| (0..STRATA).filter_map(move |at: usize| Some((at, strata[at].get(turn)?)));
+    let in_turn = (0..MOST_SAMPLED).flat_map(round).take(MOST_SAMPLED).enumerate();
+    let taken = in_turn.take_while(|it| goes_on(it.0));
+    taken.par_bridge().map(|(_, (at, stretch))| sample(sweep, at, stretch)).collect()
+}
+
+/// A measure's mean for a scenario. Within a stratum it is taken to grow with the size; a stratum
+/// that there was no time for goes by the nearest.
+fn mean(strata: &[Vec<Stretch>], samples: &[Sample], measure: impl Fn(&Sample) -> f64) -> f64 {
+    let total = |(at, stratum): (usize, &Vec<Stretch>)| {
+        let distance = samples.iter().map(|it| it.stratum.abs_diff(at)).min();
+        let nearest = samples.iter().filter(|it| Some(it.stratum.abs_diff(at)) == distance);
+        let per_size =
+            nearest.clone().map(&measure).sum::<f64>() / nearest.map(|it| it.size).sum::<f64>();
+        per_size * stratum.iter().map(|it| it.size).sum::<f64>()
+    };
+    let scenarios: u64 = strata.iter().flatten().map(|it| it.span.end - it.span.start).sum();
+    strata.iter().enumerate().map(total).sum::<f64>() / scenarios as f64
 }
 
 pub(crate) fn estimate(sweep: &Sweep, shard: Shard) -> Result<Estimate> {
     let started = Instant::now();
-    let in_time = stretches(sweep)
-        .into_iter()
-        .enumerate()
-        .take_while(|it| it.0 == 0 || started.elapsed() < PATIENCE);
-    let samples: Vec<Sample> =
-        in_time.par_bridge().map(|it| sample(sweep, it.1)).collect::<Result<_>>()?;
-    let (mut rows, seconds) = (Rows::new(sweep), samples.iter().map(|it| it.seconds).sum::<f64>());
+    let strata = &strata(sweep, || started.elapsed() < SURVEY_TIME)?;
+    let samples = samples(sweep, strata, |taken| taken == 0 || started.elapsed() < PATIENCE)?;
+    let seconds_each = mean(strata, &samples, |it| it.seconds);
+    let chunks_each = mean(strata, &samples, Sample::chunks);
+
+    let mut rows = Rows::new(sweep);
     let empty_bytes = rows.encode()?.len();
     for (record, outcomes) in samples.into_iter().flat_map(|it| it.rows) {
         rows.records.push(record);
@@ -72,15 +142,31 @@ pub(crate) fn estimate(sweep: &Sweep, shard: Shard) -> Result<Estimate> {
     let bytes = rows.encode()?.len() - empty_bytes;
     let scenarios: u64 = shard.spans(sweep.scenarios).map(|span| span.end - span.start).sum();
     let scale = scenarios as f64 / rows.records.len() as f64;
-    let core_seconds = scale * (seconds + encoding.elapsed().as_secs_f64());
+    let core_seconds = scenarios as f64 * seconds_each + scale * encoding.elapsed().as_secs_f64();
     let parts = scenarios.div_ceil(part_scenarios(sweep) as u64);
     Ok(Estimate {
         scenarios,
         rows: scenarios * sweep.techniques.len() as u64,
-        chunks: (scale * rows.outcomes.iter().map(|it| f64::from(it.chunks)).sum::<f64>()) as u64,
+        chunks: (scenarios as f64 * chunks_each).round() as u64,
         seconds: core_seconds / rayon::current_num_threads() as f64,
         core_seconds,
         bytes: (scale * bytes as f64) as u64 + parts * empty_bytes as u64,
         scenarios_sampled: rows.records.len() as u64,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fifth_of_broad_foretells_its_chunks() {
+        let sweep = Sweep::load("broad".as_ref(), 1, Some("4000")).unwrap();
+        let strata = strata(&sweep, || true).unwrap();
+        let real: f64 =
+            samples(&sweep, &strata, |_| true).unwrap().iter().map(Sample::chunks).sum();
+        let some = samples(&sweep, &strata, |taken| taken < 50).unwrap();
+        let ratio = 4000.0 * mean(&strata, &some, Sample::chunks) / real;
+        assert!((0.85..1.15).contains(&ratio), "{ratio}");
+    }
 }

@@ -74,6 +74,18 @@ impl Factor {
         usize::from(self.weights.is_some()) + self.options.iter().map(ranges).max().unwrap_or(0)
     }
 
+    /// Its options, without the ends of their ranges.
+    pub fn outline(&self) -> String {
+        let piece = |piece: &'_ Piece| match piece {
+            Piece::Text(text) | Piece::Column(text) => text.clone(),
+            Piece::Range { .. } => "{}".to_owned(),
+        };
+        self.options
+            .iter()
+            .flat_map(|option| option.iter().map(piece).chain([";".to_owned()]))
+            .collect()
+    }
+
     /// The headings of the cells that it takes.
     pub fn columns(&self) -> impl Iterator<Item = &String> {
         let pieces = self.options.iter().flatten();

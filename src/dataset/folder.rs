@@ -47,9 +47,11 @@ impl Fault {
     pub fn mend(&self) -> &'static str {
         match self {
             Self::Missing { .. } | Self::Damaged { .. } => {
-                "run the same sweep command again, which redoes only what is needed"
+                "run the same sweep command again, without --force, which redoes only what is needed"
             }
-            _ => "move that file out of the folder, and run the same sweep command again",
+            _ => {
+                "move that file out of the folder, and run the same sweep command again, without --force"
+            }
         }
     }
 

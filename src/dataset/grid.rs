@@ -47,6 +47,7 @@ pub(super) struct Grid {
     loop_cells: u64,
     other_cells: u64,
     repeats: Repeats,
+    is_random: bool,
 }
 
 /// Where a scenario lies in its sweep.
@@ -112,12 +113,24 @@ impl Grid {
             refuse!("{name}: the grid has more than 2^40 scenarios; shorten its lists");
         }
         let name = name.to_owned();
-        Ok(Self { name, seed, id, factors, table, columns, loop_cells, other_cells, repeats })
+        let is_random = factors.iter().any(|it| it.factor.dimensions() > 0);
+        Ok(Self {
+            name,
+            seed,
+            id,
+            factors,
+            table,
+            columns,
+            loop_cells,
+            other_cells,
+            repeats,
+            is_random,
+        })
     }
 
     /// The scenarios in one pass, unless the factors are random and there is no table.
     pub fn size(&self) -> Option<u64> {
-        (!self.is_random() || self.table.is_some())
+        (!self.is_random || self.table.is_some())
             .then_some(self.loop_cells * self.repeats.replications * self.per_workload())
     }
 
@@ -163,8 +176,18 @@ impl Grid {
         }
     }
 
-    fn is_random(&self) -> bool {
-        self.factors.iter().any(|it| it.factor.dimensions() > 0)
+    /// Two grids with one lineage draw a group's loops from the same random numbers, and differ in
+    /// them at most by the ends of ranges. One that reads its costs from files has none.
+    pub fn lineage(&self) -> Option<Seed> {
+        let mut lineage = self.seed.nth(self.is_random.into());
+        for Keyed { key, factor, loop_axis, .. } in &self.factors {
+            if LOOP_KEYS.contains(key) {
+                lineage = lineage.of(key).of(&factor.outline());
+            } else if factor.levels() > 1 && (*loop_axis || !self.is_random) {
+                lineage = lineage.of(key).nth(factor.levels());
+            }
+        }
+        self.factors.iter().all(|it| it.key != "costs").then_some(lineage)
     }
 
     pub fn position(&self, scenario: u64) -> Position {
@@ -174,7 +197,7 @@ impl Grid {
         let setting = workload * self.per_workload() + within;
         // On a plain grid, the passes replicate each cell.
         let cell = setting / group_size % (self.loop_cells * self.other_cells);
-        let group = if self.is_random() { workload } else { cell };
+        let group = if self.is_random { workload } else { cell };
         Position {
             ids: Ids { scenario, group, setting, replication },
             pass: workload / self.loop_cells,

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::probes::{self, Probes};
-use super::{Span, Sweep};
+use super::{Lineage, Span, Sweep};
 use crate::error::{Result, refuse};
 use crate::formats::stored;
+use crate::scenario::random::Seed;
 use crate::technique::Technique;
 
 pub(crate) const FILE: &str = "_manifest.json";
@@ -115,6 +116,20 @@ impl Manifest {
     pub fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
         let folder = inputs.map_or(PathBuf::from(&self.inputs_folder), Path::to_owned);
         Sweep::parse(&self.sweep, "its sweep", &folder, self.seed, Some(self.scenarios))
+    }
+
+    /// The same for two whole datasets just if they have the same rows.
+    pub fn identity(&self) -> String {
+        let techniques = stored::checksum(&stored::to_json(&self.techniques));
+        let Self { scenarios, sweep_id, group, replications, .. } = self;
+        format!(
+            "{scenarios} scenarios of sweep {sweep_id}, group {group}, replications {replications}, techniques {techniques}"
+        )
+    }
+
+    /// Equal for sweeps whose groups of one number have the same loop, or nearly.
+    pub(super) fn lineage(&self) -> Option<Lineage> {
+        Sweep::lineage(&self.sweep, Seed(self.seed))
     }
 
     /// Why rows made as `other` says could not stand beside ours.

@@ -1,5 +1,6 @@
 //! Sweeps, and the Parquet datasets that they make.
 
+mod backlog;
 mod broad;
 pub(crate) mod check;
 pub(crate) mod csv;
@@ -41,6 +42,14 @@ pub(crate) struct Ids {
     pub replication: u64,
 }
 
+/// What sweeps have in common whose groups of one number have the same loop, or nearly.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lineage {
+    /// No text but the seed goes into a sweep of `broad`, so its id says it all.
+    Broad,
+    Grid(u64),
+}
+
 /// A scenario of a sweep.
 pub(crate) struct Drawn {
     ids: Ids,
@@ -73,7 +82,14 @@ pub(crate) struct Bundle<'a> {
     scenarios: u64,
     /// About the memory that their tables will take.
     pub bytes: u64,
+    /// The sum of their [`size`]s.
+    size: u64,
     pub draw: Box<dyn FnOnce() -> Result<Vec<Drawn>> + Send + 'a>,
+}
+
+/// Roughly in proportion to the work of simulating a scenario.
+fn size(tasks: u32, workers: u32) -> u64 {
+    u64::from(tasks) + u64::from(tasks.min(64 * workers)) * 2
 }
 
 /// Scenarios by number.

@@ -8,10 +8,10 @@ use arrow_array::{Array, Float64Array, Int64Array, RecordBatch, StringArray};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::Ids;
 use super::encode::FORMAT_KEY;
 use super::folder::{self, Folder};
 use super::manifest::{self, Manifest};
+use super::{Ids, Lineage};
 use crate::error::{Error, Result, refuse};
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
@@ -43,6 +43,9 @@ pub(crate) struct Dataset {
     /// Those that every source has.
     pub techniques: Vec<Technique>,
     pub notes: Vec<String>,
+    /// By a sweep's id, as far as manifests tell.
+    pub lineages: HashMap<u64, Lineage>,
+    pub may_mix_sweeps: bool,
     pub(super) files: Vec<PathBuf>,
     /// The name of each source, and how many of the files are its.
     sources: Vec<(String, usize)>,
@@ -92,7 +95,19 @@ impl Dataset {
                 techniques.len()
             ));
         }
-        Ok(Self { name: names.join(", "), techniques, notes, files, sources })
+        let lineage =
+            |it: &Manifest| Some((u64::from_str_radix(&it.sweep_id, 16).ok()?, it.lineage()?));
+        let lineages = manifests.iter().filter_map(|it| lineage(&it.1)).collect();
+        let may_mix_sweeps = paths.len() > 1 || manifests.is_empty();
+        Ok(Self {
+            name: names.join(", "),
+            techniques,
+            notes,
+            lineages,
+            may_mix_sweeps,
+            files,
+            sources,
+        })
     }
 
     /// Shows `visit` each scenario once, with its value in the column `factor`. Returns how many
@@ -135,7 +150,7 @@ fn whole_manifest(path: &Path, notes: &mut Vec<String>) -> Result<Manifest> {
     let (done, all) = (folder.scenarios_done(), folder.manifest.scenarios);
     if done < all {
         notes.push(format!(
-            "{} has only {done} of its {all} scenarios; run its sweep again to finish it",
+            "{} has only {done} of its {all} scenarios; run its sweep again, without --force, to finish it",
             path.display()
         ));
     }

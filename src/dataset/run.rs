@@ -2,21 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rayon::ThreadPool;
 use serde::Serialize;
 
-use super::encode::{Measures, Rows};
+use super::backlog::{Backlog, Closer};
+use super::encode::Rows;
 use super::write::Writer;
 use super::{Bundle, Drawn, Shard, Sweep, check, folder};
 use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, Result};
-
-/// A part has about this many rows, unless a checkpoint or the end of a span cuts it short.
-const PART_ROWS: usize = 1 << 17;
+use crate::formats::interrupt::POLL;
 
 pub(crate) struct Job<'a> {
     pub sweep: &'a Sweep,
@@ -29,7 +26,7 @@ pub(crate) struct Job<'a> {
 }
 
 /// Whoever waits for a job.
-pub(crate) trait Observer {
+pub(crate) trait Observer: Sync {
     fn progress(&self, _done: u64, _total: u64) {}
 
     fn warn(&self, _text: &str) {}
@@ -38,6 +35,10 @@ pub(crate) trait Observer {
     fn interrupts(&self) -> bool {
         false
     }
+
+    /// Called once that is saved. The job returns only when its present runs have ended, which may
+    /// take minutes, so this is the place to end the process.
+    fn stop(&self, _why: &Error) {}
 }
 
 impl Observer for () {}
@@ -71,21 +72,19 @@ impl Summary {
     }
 }
 
-pub(super) fn part_scenarios(sweep: &Sweep) -> usize {
-    (PART_ROWS / sweep.techniques.len()).next_power_of_two().min(1 << 14)
-}
-
 impl Job<'_> {
     pub fn run(&self, engine: &mut Engine, observer: &dyn Observer) -> Result<Summary> {
         let Self { sweep, out, shard, replace, .. } = *self;
         let started = Instant::now();
         let writer = Writer::open(out, sweep, shard, replace, &|text| observer.warn(text))?;
-        let (threads, gpus) = (engine.threads(), engine.log.gpus_used.clone());
-        let (sender, parts) = sync_channel(1);
+        let (backlog, gpus) = (Backlog::new(sweep), engine.log.gpus_used.clone());
         let (simulated, committed) = std::thread::scope(|scope| {
-            let committer = scope.spawn(|| commit(sweep, &writer, parts, &threads, &gpus));
-            (self.simulate(&writer, engine, sender, observer), committer.join())
-        });
+            let commit = || self.commit(&writer, &backlog, &gpus, observer);
+            let committer = std::thread::Builder::new().spawn_scoped(scope, commit);
+            let committer = committer
+                .map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
+            Ok::<_, Error>((self.simulate(&writer, engine, &backlog, observer), committer.join()))
+        })?;
         let committed = committed.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // When the committer fails, its error is why the simulating stopped.
         match committed.and_then(|runs_checked| Ok((runs_checked, simulated?))) {
@@ -101,8 +100,7 @@ impl Job<'_> {
                 })
             }
             Err(error) => {
-                let _ = writer.close(sweep.scenarios);
-                writer.abandon();
+                writer.abandon(sweep.scenarios);
                 Err(error)
             }
         }
@@ -112,75 +110,78 @@ impl Job<'_> {
         &self,
         writer: &Writer,
         engine: &mut Engine,
-        parts: SyncSender<Rows>,
+        backlog: &Backlog,
         observer: &dyn Observer,
     ) -> Result<Summary> {
+        let _closer = Closer(backlog);
         let (techniques, total) = (&self.sweep.techniques, folder::size(&writer.todo));
-        let unit = |Bundle { scenarios, bytes, draw }| {
+        let unit = |Bundle { scenarios, bytes, draw, .. }| {
             Unit::new(bytes + RUN_BYTES * scenarios * techniques.len() as u64, move || {
                 Ok(Drawn::into_runs(draw()?, techniques))
             })
         };
         let units = self.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
-        let (mut rows, mut since, mut summary) =
-            (Rows::new(self.sweep), Instant::now(), Summary::default());
-        let cut = |rows: &mut Rows| {
-            parts
-                .send(rows.take())
-                .map_err(|_| Error::failure("the parts are no longer being written"))
-        };
-        let part_scenarios = part_scenarios(self.sweep);
-        let streamed = engine.stream(total * techniques.len() as u64, units, |records, outcomes| {
+        let mut summary = Summary::default();
+        engine.stream(total * techniques.len() as u64, units, |records, outcomes| {
             for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
-                let follows = rows.span().is_none_or(|span| span.end == record.ids.scenario);
-                if !follows || rows.records.len() == part_scenarios {
-                    cut(&mut rows)?;
-                    since = Instant::now();
-                }
                 summary.add(record.stats.t_ideal, outcomes);
-                rows.records.push(record);
-                rows.outcomes.extend(outcomes.iter().map(Measures::of));
-            }
-            if since.elapsed() >= self.checkpoint {
-                cut(&mut rows)?;
-                since = Instant::now();
+                backlog.add(record, outcomes)?;
             }
             observer.progress(summary.scenarios, total);
-            match observer.interrupts() && summary.scenarios < total {
-                false => Ok(()),
-                true => Err(Error::failure(format!(
-                    "stopped after {} of {total} scenarios, which are saved; run this again to resume",
-                    summary.scenarios
-                ))),
-            }
-        });
-        // What was finished before a failure is good.
-        streamed.and(cut(&mut rows)).map(|()| summary)
+            Ok(())
+        })?;
+        Ok(summary)
     }
-}
 
-/// Checks, encodes and writes each part, and returns the number of runs checked. It computes on the
-/// engine's threads and waits for the disk on its own.
-fn commit(
-    sweep: &Sweep,
-    writer: &Writer,
-    parts: Receiver<Rows>,
-    threads: &ThreadPool,
-    gpus: &Arc<Mutex<BTreeSet<String>>>,
-) -> Result<u64> {
-    let mut runs_checked = 0;
-    for (span, rows) in parts.into_iter().filter_map(|rows| Some((rows.span()?, rows))) {
-        let mut devices = gpus.lock().expect("nothing panics with it").clone();
-        if !devices.is_empty() {
-            runs_checked += threads.install(|| check::sample(sweep, &rows))?;
+    /// Writes parts as they fill, at checkpoints, and at the end, even after a failure. It uses none
+    /// of the engine's threads, which may all be in long runs. Returns the number of runs checked.
+    fn commit(
+        &self,
+        writer: &Writer,
+        backlog: &Backlog,
+        gpus: &Mutex<BTreeSet<String>>,
+        observer: &dyn Observer,
+    ) -> Result<u64> {
+        let _closer = Closer(backlog);
+        let (total, mut saved, mut runs_checked) = (folder::size(&writer.todo), 0, 0);
+        let mut since = Instant::now();
+        loop {
+            let (stops, is_due) =
+                (observer.interrupts(), since.elapsed() >= self.checkpoint.max(POLL));
+            let (parts, is_last) = backlog.take(POLL, stops || is_due);
+            if is_due || !parts.is_empty() {
+                since = Instant::now();
+            }
+            for rows in parts {
+                let devices = gpus.lock().expect("nothing panics with it").clone();
+                runs_checked += self.commit_part(writer, &rows, devices)?;
+                saved += rows.records.len() as u64;
+            }
+            if stops && saved < total {
+                writer.abandon(self.sweep.scenarios);
+                let why = Error::failure(format!(
+                    "stopped after {saved} of {total} scenarios, which are saved; {}",
+                    writer.resume
+                ));
+                observer.stop(&why);
+                return Err(why);
+            } else if is_last {
+                return Ok(runs_checked);
+            }
         }
-        devices.insert(format!("CPU ({})", std::env::consts::ARCH));
-        writer.commit(
-            span,
-            &threads.install(|| rows.encode())?,
-            rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum(),
-            devices,
-        )?;
     }
-    Ok(runs_checked)
+
+    /// `devices` are the GPUs that may have made the rows.
+    fn commit_part(
+        &self,
+        writer: &Writer,
+        rows: &Rows,
+        mut devices: BTreeSet<String>,
+    ) -> Result<u64> {
+        let Some(span) = rows.span() else { return Ok(0) };
+        let runs_checked = if devices.is_empty() { 0 } else { check::sample(self.sweep, rows)? };
+        devices.insert(format!("CPU ({})", std::env::consts::ARCH));
+        let chunks = rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum();
+        writer.commit(span, &rows.encode()?, chunks, devices).map(|()| runs_checked)
+    }
 }

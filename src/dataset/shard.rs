@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use super::{Span, folder};
 use crate::error::{Error, Result, quoted, refuse};
+use crate::formats::lock::patiently;
+use crate::scenario::units::count;
 
 const MOST_SHARDS: u64 = 1 << 20;
 /// Each shard gets at least this many stretches, so that none has only the heavy end of a grid.
@@ -22,7 +24,7 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let numbers = text.split_once('/').map(|it| (it.0.trim().parse(), it.1.trim().parse()));
+        let numbers = text.split_once('/').map(|it| (count(it.0), count(it.1)));
         match numbers {
             Some((Ok(index), Ok(count))) if index < count && count <= MOST_SHARDS => {
                 Ok(Self { index, count })
@@ -51,7 +53,6 @@ impl Shard {
     }
 }
 
-/// The system drops the lock when its process ends, however it ends, so none is ever stale.
 pub(super) struct Lock {
     _file: File,
     pub path: PathBuf,
@@ -71,7 +72,7 @@ impl Lock {
                 format!("{cause}; make it writable, and run this again to resume"),
             )
         })?;
-        let unlocked = match file.try_lock() {
+        let unlocked = match patiently(|| file.try_lock()) {
             Ok(()) => None,
             Err(TryLockError::Error(cause)) => Some(cause),
             Err(TryLockError::WouldBlock) => refuse!(
@@ -82,7 +83,8 @@ impl Lock {
             name.starts_with("_shard-") && name.ends_with(".lock") && !name.ends_with(&cut)
         };
         let is_held = |name: &String| {
-            let tried = File::open(folder.join(name)).map(|file| file.try_lock_shared());
+            let tried =
+                File::open(folder.join(name)).map(|file| patiently(|| file.try_lock_shared()));
             matches!(tried, Ok(Err(TryLockError::WouldBlock)))
         };
         if let Some(rival) = folder::names(folder)?.into_iter().filter(is_rival).find(is_held) {

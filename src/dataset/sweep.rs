@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::drafts::Drafts;
 use super::grid::{Grid, Repeats};
-use super::{Bundle, Drawn, Span, broad};
+use super::{Bundle, Drawn, Lineage, Span, broad};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::formats::files::Files;
 use crate::formats::settings::Settings;
@@ -84,11 +84,7 @@ impl Sweep {
         scenarios: Option<u64>,
     ) -> Result<Self> {
         let (mut settings, seed) = (Settings::parse(text, name)?, Seed(seed));
-        let named = |name: &str| match name.eq_ignore_ascii_case("portfolio") {
-            true => Ok(Technique::portfolio()),
-            false => name.parse().map(|technique| vec![technique]),
-        };
-        let techniques = or_portfolio(settings.list("techniques", named)?.concat());
+        let techniques = or_portfolio(settings.list("techniques", Technique::all_named)?.concat());
         let scenarios = scenarios.or(settings.single("scenarios", count)?);
         let space =
             settings.single("space", |space| match space.eq_ignore_ascii_case("broad") {
@@ -126,6 +122,22 @@ impl Sweep {
         let id = inputs.values().fold(id, |id, checksum| id.of(checksum)).0;
         let (source, folder) = (text.to_owned(), folder.to_owned());
         Ok(Self { source, folder, seed, id, repeats, scenarios, techniques, inputs, files, grid })
+    }
+
+    /// `None` if files say what the loops are, which need not be there any more.
+    pub(super) fn lineage(text: &str, seed: Seed) -> Option<Lineage> {
+        let mut settings = Settings::parse(text, "").ok()?;
+        if settings.take("space").is_some() {
+            return Some(Lineage::Broad);
+        } else if settings.take("rows").is_some() {
+            return None;
+        }
+        for key in ["techniques", "scenarios", "group", "replications"] {
+            settings.take(key);
+        }
+        let repeats = Repeats { group_size: 1, replications: 1 };
+        let grid = Grid::parse(settings, "", Path::new(""), seed, repeats).ok()?;
+        grid.lineage().map(|lineage| Lineage::Grid(lineage.0))
     }
 
     /// What the user should hear about the files that it names.

@@ -16,6 +16,8 @@ pub(super) struct Writer {
     path: PathBuf,
     shard: Shard,
     lock: Lock,
+    /// How to go on after a stop, which must not empty the folder again.
+    pub resume: &'static str,
     /// The shard's scenarios that the folder lacked at the start.
     pub todo: Vec<Span>,
 }
@@ -52,7 +54,11 @@ impl Writer {
                 path.display()
             ));
         }
-        let mut writer = Self { path: path.to_owned(), shard, lock, todo: Vec::new() };
+        let resume = match replace {
+            true => "run this again without --force to resume",
+            false => "run this again to resume",
+        };
+        let mut writer = Self { path: path.to_owned(), shard, lock, resume, todo: Vec::new() };
         if replace {
             writer.empty()?;
         }
@@ -135,8 +141,9 @@ impl Writer {
         Ok(folder)
     }
 
-    /// A sole writer that has made nothing leaves nothing, so that a mended sweep is not refused.
-    pub fn abandon(self) {
+    /// Closes after a failure. A sole writer that has made nothing leaves nothing, so that a mended sweep is not refused.
+    pub fn abandon(&self, scenarios: u64) {
+        let _ = self.close(scenarios);
         let is_empty = Folder::open(&self.path).is_ok_and(|it| it.manifest.parts.is_empty());
         if self.shard == Shard::WHOLE && is_empty && self.empty().is_ok() {
             let _ = fs::remove_file(&self.lock.path).and_then(|()| fs::remove_dir(&self.path));
@@ -181,8 +188,7 @@ impl Writer {
             }
             _ => "mend that",
         };
-        let what =
-            format!("{cause}; the finished parts are kept, so {fix} and run this again to resume");
+        let what = format!("{cause}; the finished parts are kept, so {fix} and {}", self.resume);
         Error::writing(&self.path.join(name), what)
     }
 }

@@ -121,8 +121,10 @@ impl Engine {
         if let Some(why) = tasks.too_large.get() {
             self.log.warn(why.clone());
         }
-        self.log
-            .tell_once("running on the CPU: the job is too small or too narrow for a GPU to pay");
+        self.log.tell_once(match self.gpus.all().next() {
+            Some(_) => "running on the CPU: the job is too small or too narrow for a GPU to pay",
+            None => "running on the CPU",
+        });
         Ok(())
     }
 }
@@ -289,9 +291,10 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
         if self.tasks.gpus.are_known() || !pays {
             return Ok(());
         }
-        // An earlier job may have been too small.
-        self.log.told = false;
-        let found = gpu::start_hardware().unwrap_or_else(|why| {
+        let found = gpu::start_hardware();
+        // What was said of an earlier, smaller job stands unless the machine has a card.
+        self.log.told &= found.as_ref().is_ok_and(Vec::is_empty);
+        let found = found.unwrap_or_else(|why| {
             self.log.tell_once(&format!("running on the CPU: {why}"));
             Vec::new()
         });

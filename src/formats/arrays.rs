@@ -1,19 +1,22 @@
-//! Costs in structured files: NumPy arrays, JSON arrays and WfFormat instances.
+//! Costs in structured files: NumPy arrays, JSON arrays and objects, and WfFormat instances.
 
 use std::collections::BTreeMap;
 
 use npyz::{DType, NpyFile, TypeChar};
 use serde::Deserialize;
 
-use super::costs::Found;
+use super::costs::{Found, Reading};
+use super::number::Mark;
+use super::value::Value;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 
 pub(super) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+const JSON_KINDS: &str = "JSON costs must be a flat array of numbers, an object of names and numbers, or a WfFormat instance";
 const NPY_FIX: &str =
     "save one column of numbers, as in numpy.save(file, costs.astype(float).ravel())";
 
-pub(super) fn from_npy(bytes: &[u8]) -> Result<Found> {
+pub(super) fn from_npy(bytes: &[u8]) -> Result<Vec<f64>> {
     let damaged = |cause: std::io::Error| {
         Error::input(format!("the NumPy file is truncated or damaged: {cause}"))
     };
@@ -56,15 +59,15 @@ pub(super) fn from_npy(bytes: &[u8]) -> Result<Found> {
         (TypeChar::Uint, 1) => values!(u8),
         _ => refuse!("the array has the type {element}; {NPY_FIX}"),
     };
-    checked(values, None)
+    checked(values)
 }
 
-fn checked(values: Vec<f64>, named: Option<(CostUnit, String)>) -> Result<Found> {
+fn checked(values: Vec<f64>) -> Result<Vec<f64>> {
     match values.iter().position(|value| !(value.is_finite() && *value >= 0.0)) {
         Some(at) => {
             refuse!("the cost at index {at} is {}; it must be finite and not negative", values[at])
         }
-        None => Ok(Found { values, named }),
+        None => Ok(values),
     }
 }
 
@@ -112,16 +115,43 @@ impl Task {
     }
 }
 
-pub(super) fn from_json(text: &str, kind: Option<&str>) -> Result<Found> {
-    let invalid = |cause: serde_json::Error| {
-        Error::input(format!(
-            "{cause}; JSON costs must be a flat array of numbers, or a WfFormat instance"
-        ))
+/// Costs from an array, or from an object of names and costs. A cost may be text such as "250ms".
+fn from_items(json: serde_json::Value, how: &Reading) -> Result<Found> {
+    let items: Vec<(String, serde_json::Value)> = match json {
+        serde_json::Value::Object(fields) => {
+            fields.into_iter().map(|it| (quoted(&it.0), it.1)).collect()
+        }
+        serde_json::Value::Array(items) => {
+            (0..).map(|at| format!("index {at}")).zip(items).collect()
+        }
+        _ => Vec::new(),
     };
-    if text.trim_start().starts_with('[') {
-        return checked(serde_json::from_str(text).map_err(invalid)?, None);
+    let value = |(place, item): (String, serde_json::Value)| {
+        let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+        match Value::amount(&text, how.mark.unwrap_or(Mark::Point), "cost") {
+            Err(_) if !item.is_string() && !item.is_number() => refuse!("at {place}: {JSON_KINDS}"),
+            value => value.map_err(|error| error.at(format_args!("at {place}"))),
+        }
+    };
+    Found::of_values(items.into_iter().map(value).collect::<Result<_>>()?, how)
+}
+
+pub(super) fn from_json(text: &str, how: &Reading) -> Result<Found> {
+    #[derive(Deserialize)]
+    struct Keys {
+        workflow: Option<serde::de::IgnoredAny>,
     }
-    let Instance { workflow } = serde_json::from_str(text).map_err(invalid)?;
+    let invalid = |cause: serde_json::Error| Error::input(format!("{cause}; {JSON_KINDS}"));
+    // Plain numbers take far less memory this way.
+    if let Ok(numbers) = serde_json::from_str(text) {
+        return Found::of_numbers(checked(numbers)?, None, how);
+    } else if text.trim_start().starts_with('[')
+        || serde_json::from_str::<Keys>(text).map_err(invalid)?.workflow.is_none()
+    {
+        return from_items(serde_json::from_str(text).map_err(invalid)?, how);
+    }
+    let (Instance { workflow }, kind) =
+        (serde_json::from_str(text).map_err(invalid)?, how.task_kind.as_deref());
     let tasks = workflow.execution.map_or(workflow.tasks, |execution| execution.tasks);
     let mut kinds: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
     for task in &tasks {
@@ -144,5 +174,5 @@ pub(super) fn from_json(text: &str, kind: Option<&str>) -> Result<Found> {
             }
         },
     };
-    checked(values, Some((CostUnit::SECONDS, "runtimeInSeconds".to_owned())))
+    Found::of_numbers(checked(values)?, Some((CostUnit::SECONDS, "runtimeInSeconds")), how)
 }

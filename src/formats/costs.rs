@@ -1,131 +1,236 @@
 //! Measured task costs, from a list, a column of a table, or a structured file.
 
+use std::collections::HashSet;
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::cost_column::{CostColumn, stated_unit};
+use super::headings::{CALL, TASK, is_named, unit_in};
 use super::number::Mark;
-use super::table::{Table, amount, unit_in};
-use super::{arrays, input};
-use crate::error::{Result, quoted, refuse};
+use super::table::Table;
+use super::value::Value;
+use super::{arrays, cost_column, input, ninja};
+use crate::error::{Result, refuse};
 use crate::scenario::costs::Costs;
 use crate::scenario::limits;
-use crate::scenario::units::CostUnit;
+use crate::scenario::units::{self, CostUnit};
 
 /// What the user has said about a cost file.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reading {
     pub column: Option<String>,
+    pub minus: Option<String>,
     pub task_kind: Option<String>,
     pub unit: Option<CostUnit>,
     pub mark: Option<Mark>,
     pub longest_first: bool,
 }
 
-/// The numbers in a file, and the unit that it names for them, with the name that does so.
+/// The costs in a file.
 pub(super) struct Found {
     pub values: Vec<f64>,
-    pub named: Option<(CostUnit, String)>,
+    pub unit: CostUnit,
 }
 
-pub(super) fn read(path: &Path, how: &Reading, notes: &mut Vec<String>) -> Result<Costs> {
-    let bytes = input::bytes(path, input::DATA_BYTES)?;
-    parse(&bytes, how, notes).map_err(|error| error.at(input::name(path)))
+impl Found {
+    /// `named` is the unit that the file names, with the name that does so.
+    pub fn of_numbers(
+        values: Vec<f64>,
+        named: Option<(CostUnit, &str)>,
+        how: &Reading,
+    ) -> Result<Self> {
+        match stated_unit(named, how)? {
+            Some(unit) => Ok(Self { values, unit }),
+            None => refuse!("the costs have no unit; give --cost-unit flop, s, ms, us or ns"),
+        }
+    }
+
+    pub fn of_values(values: Vec<Value>, how: &Reading) -> Result<Self> {
+        let own = values.iter().find_map(|&value| cost_column::own_unit(value));
+        let unit =
+            Self::of_numbers(Vec::new(), None, &Reading { unit: how.unit.or(own), ..how.clone() })?
+                .unit;
+        let cost = |value| cost_column::in_unit(value, unit, how.unit.is_some());
+        Ok(Self { values: values.into_iter().map(cost).collect::<Result<_>>()?, unit })
+    }
+
+    /// Gives each task the lesser of its costs in two recordings.
+    fn keep_least(&mut self, other: Self) -> Result<()> {
+        let (tasks, others) = (self.values.len(), other.values.len());
+        let exponent = match (self.unit, other.unit) {
+            _ if tasks != others => refuse!(
+                "it has {others} tasks, and the first file {tasks}; several cost files must be \
+                 recordings of one loop"
+            ),
+            (CostUnit::Time { exponent: ours }, CostUnit::Time { exponent }) => exponent - ours,
+            (ours, theirs) if ours == theirs => 0,
+            _ => refuse!("one file has times and another flop; give recordings of one kind"),
+        };
+        for (cost, other) in self.values.iter_mut().zip(other.values) {
+            *cost = cost.min(units::shifted(other, exponent));
+        }
+        Ok(())
+    }
 }
 
-pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Costs> {
-    let Found { values, named } = if bytes.starts_with(arrays::NPY_MAGIC) {
-        arrays::from_npy(bytes)?
+/// Several files are recordings of one loop.
+pub(super) fn read(paths: &[PathBuf], how: &Reading, notes: &mut Vec<String>) -> Result<Costs> {
+    let mut least: Option<Found> = None;
+    for path in paths {
+        let (bytes, mut own_notes) = (input::bytes(path, input::DATA_BYTES)?, Vec::new());
+        let added = parse(&bytes, how, &mut own_notes).and_then(|found| match &mut least {
+            Some(least) => least.keep_least(found),
+            None => {
+                least = Some(found);
+                Ok(())
+            }
+        });
+        added.map_err(|error| error.at(input::name(path)))?;
+        notes.extend(own_notes.iter().map(|note| format!("{}: {note}", input::name(path))));
+    }
+    let Found { values, unit } = least.expect("a description names at least one file");
+    if paths.len() > 1 {
+        notes.push(format!("each task has its least cost of the {} recordings", paths.len()));
+    }
+    let costs = Costs::Measured { values: Arc::new(values), unit };
+    let costs = how.longest_first.then(|| costs.longest_first()).flatten().unwrap_or(costs);
+    notes.extend(
+        note_on_lost_cost(&costs).map(|note| format!("{}: {note}", input::name(&paths[0]))),
+    );
+    Ok(costs)
+}
+
+/// A chunk's work is a difference of running sums, in which a tiny cost after a huge one is lost.
+pub(super) fn note_on_lost_cost(costs: &Costs) -> Option<String> {
+    let (Costs::Measured { values, .. }, mut sum) = (costs, 0.0) else { return None };
+    let task = values.iter().position(|&cost| {
+        let before: f64 = sum;
+        sum += cost;
+        (sum - before - cost).abs() > 0.01 * cost
+    })?;
+    Some(format!(
+        "the cost of task {task}, counted from 0, is lost in the running sum of the far larger costs \
+         before it, so results that hang on such a task are wrong"
+    ))
+}
+
+pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Found> {
+    let is_table_asked = how.column.is_some() || how.minus.is_some();
+    let found = if bytes.starts_with(arrays::NPY_MAGIC) {
+        Found::of_numbers(arrays::from_npy(bytes)?, None, how)?
     } else {
         match input::text(bytes)? {
-            text if arrays::is_json(&text) => arrays::from_json(&text, how.task_kind.as_deref())?,
+            text if arrays::is_json(&text) => arrays::from_json(&text, how)?,
             _ if how.task_kind.is_some() => {
                 refuse!("--task-kind applies to WfFormat, and this is a table; drop it")
+            }
+            text if ninja::is_log(&text) && !is_table_asked => {
+                let unit = Some((CostUnit::Time { exponent: -3 }, "a Ninja log, in ms,"));
+                Found::of_numbers(ninja::times_ms(&text)?, unit, how)?
             }
             text => from_table(&text, how, notes)?,
         }
     };
-    limits::tasks(values.len() as u64)?;
-    if values.iter().all(|&value| value == 0.0) {
+    limits::tasks(found.values.len() as u64)?;
+    if found.values.iter().all(|&value| value == 0.0) {
         refuse!("all costs are zero, so there is nothing to schedule; one must be above 0");
     }
-    let unit = match (named, how.unit) {
-        (Some((named, name)), Some(given)) if named != given => {
-            refuse!(
-                "{} names another unit than --cost-unit; drop the flag, or mend the name",
-                quoted(&name)
-            )
-        }
-        (Some((unit, _)), _) | (None, Some(unit)) => unit,
-        (None, None) => refuse!(
-            "the costs have no unit; give --cost-unit flop, s, ms, us or ns, or name it in a header, \
-             as in runtime_s"
-        ),
-    };
-    let costs = Costs::Measured { values: Arc::new(values), unit };
-    Ok(how.longest_first.then(|| costs.longest_first()).flatten().unwrap_or(costs))
+    Ok(found)
+}
+
+/// What a stretch of a table's rows holds.
+#[derive(Default)]
+struct Stretch {
+    costs: Vec<f64>,
+    /// How many of its last rows are totals or means.
+    summaries: usize,
+    /// The values in the column of steps, and how often the first task's number comes.
+    steps: HashSet<String>,
+    first_tasks: usize,
+}
+
+impl Stretch {
+    fn append(&mut self, next: Self) {
+        let is_all_summaries = next.summaries == next.costs.len();
+        self.summaries = next.summaries + if is_all_summaries { self.summaries } else { 0 };
+        self.costs.extend(next.costs);
+        self.steps.extend(next.steps);
+        self.first_tasks += next.first_tasks;
+    }
 }
 
 fn from_table(text: &str, how: &Reading, notes: &mut Vec<String>) -> Result<Found> {
     let asked = |name: &str| how.column.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name));
     let table = Table::parse(text, how.mark, |name| asked(name) || unit_in(name).is_some())?;
-    let columns = match (&how.column, &table.numeric[..]) {
-        (Some(name), _) => vec![table.column(name)?],
-        (None, [_]) => table.numeric.clone(),
-        (None, _) if table.is_one_line() => table.numeric.clone(),
-        (None, []) => {
-            refuse!("no column holds mostly numbers; name the costs' column with --column")
-        }
-        (None, several) => {
-            let labels: Vec<String> =
-                several.iter().take(30).map(|&column| table.label(column)).collect();
-            refuse!("several columns hold numbers: {}; pick one with --column", labels.join(", "));
-        }
-    };
-    let column = columns[0];
-    let unit_column = table.first_row.get(column + 1).and_then(|cell| CostUnit::parse(cell).ok());
-    let mark = table.mark(&columns)?;
-    // The costs of a stretch, and how many of its last rows are summaries.
-    let read = |stretch: &Range<usize>| {
-        let (mut values, mut summaries) = (Vec::new(), 0);
-        table.rows_in(stretch.clone(), |row| {
-            for &column in &columns {
-                values.push(amount(row.cell(column), mark, "cost")?);
+    if how.column.is_none() && how.minus.is_none() && table.is_one_line() {
+        let mark = table.mark(&table.numeric)?;
+        let cells = table.numeric.iter().flat_map(|&column| table.sample(column));
+        let values = cells.map(|cell| Value::amount(cell, mark, "cost")).collect::<Result<_>>();
+        return Found::of_values(values.map_err(|error| error.at("line 1"))?, how);
+    }
+    let costs = CostColumn::find(&table, how, &[], notes)?;
+    let named = |names| (0..table.names.len()).find(|&it| is_named(table.name(it), names));
+    let (step, task) = (named(CALL), named(TASK).map(|it| (it, table.sample(it).next())));
+    let read = |rows: &Range<usize>| {
+        let mut own = Stretch::default();
+        table.rows_in(rows.clone(), |row| {
+            if costs.column > 0 && is_summary(row.cell(0)) {
+                own.summaries += 1;
+                // A closing row may lack its unit or its start.
+                own.costs.push(costs.read(row).unwrap_or(f64::NAN));
+                return Ok(());
             }
-            let summary = column > 0 && is_summary(row.cell(0));
-            summaries = if summary { summaries + 1 } else { 0 };
-            if unit_column.is_some()
-                && !summary
-                && CostUnit::parse(row.cell(column + 1)).ok() != unit_column
-            {
-                refuse!(
-                    "the unit {} differs from the first row's; use one unit",
-                    quoted(row.cell(column + 1))
-                );
-            }
+            own.summaries = 0;
+            own.costs.push(costs.read(row)?);
+            let new_step = step.map(|it| row.cell(it)).filter(|&it| !own.steps.contains(it));
+            own.steps.extend(new_step.map(str::to_owned));
+            own.first_tasks += usize::from(task.is_some_and(|it| Some(row.cell(it.0)) == it.1));
             Ok(())
         })?;
-        Ok((values, summaries))
+        Ok(own)
     };
-    let (mut values, mut summaries) = (Vec::new(), 0);
+    let mut all = Stretch::default();
     for stretches in table.stretches().chunks(32) {
-        for part in stretches.par_iter().map(read).collect::<Vec<Result<(Vec<f64>, usize)>>>() {
-            let (part, closing) = part?;
-            summaries = closing + if closing == part.len() { summaries } else { 0 };
-            values.extend(part);
+        for stretch in stretches.par_iter().map(read).collect::<Vec<Result<Stretch>>>() {
+            all.append(stretch?);
         }
     }
+    let Stretch { costs: mut values, summaries, steps, first_tasks } = all;
     if (1..values.len()).contains(&summaries) {
         values.truncate(values.len() - summaries);
         notes.push(format!(
             "the last {summaries} row(s) of the costs are totals or means, and are left out"
         ));
     }
-    let named = table.names.get(column).and_then(|name| Some((unit_in(name)?, name.clone())));
-    let named = named.or(unit_column.map(|unit| (unit, table.first_row[column + 1].clone())));
-    Ok(Found { values, named })
+    if let Some(task) = values.iter().position(|cost| cost.is_nan()) {
+        refuse!(
+            "row {} of the data is a total or a mean with no readable cost; remove it",
+            task + 1
+        );
+    }
+    let rows = values.len();
+    if let Some(calls) = [steps.len(), first_tasks].into_iter().find(|it| (2..rows).contains(it)) {
+        notes.push(format!(
+            "this looks like {calls} calls of a loop of {} tasks, and is taken as one loop of {rows}. \
+             `loopcast adapt --step-costs FILE` takes a table of steps; or keep one step's rows",
+            rows.div_ceil(calls)
+        ));
+    }
+    let first_cells: Vec<&str> = table.sample(costs.column).take(2).collect();
+    if table.names.is_empty()
+        && table.width == 1
+        && matches!(first_cells[..], ["0", next] if next != "0")
+    {
+        notes.push(
+            "the first line, 0, is taken for a cost, but may be the header that pandas writes; if so, \
+             remove it, or save with header=False"
+                .to_owned(),
+        );
+    }
+    Ok(Found { values, unit: costs.unit })
 }
 
 #[inline]

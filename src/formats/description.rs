@@ -12,6 +12,7 @@ use super::number::Mark;
 use super::settings::{Settings, scalar};
 use super::simgrid::Link;
 use crate::error::{Error, Result, quoted, refuse};
+use crate::memory;
 use crate::scenario::costs::Costs;
 use crate::scenario::limits;
 use crate::scenario::machine::{Load, Machine, Speeds};
@@ -20,7 +21,7 @@ use crate::scenario::shape::Shape;
 use crate::scenario::units::{self, CostUnit};
 
 /// The keys that describe the loop.
-pub(crate) const LOOP_KEYS: [&str; 10] = [
+pub(crate) const LOOP_KEYS: [&str; 11] = [
     "tasks",
     "tasks_per_worker",
     "cost",
@@ -31,6 +32,7 @@ pub(crate) const LOOP_KEYS: [&str; 10] = [
     "cost_unit",
     "decimal",
     "order",
+    "minus",
 ];
 /// The keys that describe the workers.
 pub(crate) const MACHINE_KEYS: [&str; 7] = [
@@ -45,6 +47,9 @@ pub(crate) const MACHINE_KEYS: [&str; 7] = [
 /// The keys that describe what scheduling costs.
 const NETWORK_KEYS: [&str; 4] = ["overhead", "latency", "bandwidth", "message_bytes"];
 
+/// Stands between the names of several cost files.
+pub(crate) const NEXT_FILE: &str = "\n";
+
 /// Where a value was given.
 #[derive(Debug, Default)]
 pub(crate) struct Origin {
@@ -52,6 +57,12 @@ pub(crate) struct Origin {
     pub place: String,
     /// What a relative path starts from.
     pub folder: PathBuf,
+}
+
+impl Origin {
+    pub fn path(&self, text: &str) -> PathBuf {
+        if text == "-" { text.into() } else { self.folder.join(text) }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -76,7 +87,16 @@ impl Description {
         let mut description = Self::default();
         for key in keys() {
             let Some(setting) = settings.take(key) else { continue };
-            let text = scalar(&setting.value).map_err(|error| error.at(&setting.place))?;
+            let text = match setting.value.as_array().filter(|it| key == "costs" && !it.is_empty())
+            {
+                Some(files) => files
+                    .iter()
+                    .map(scalar)
+                    .collect::<Result<Vec<_>>>()
+                    .map(|it| it.join(NEXT_FILE)),
+                None => scalar(&setting.value),
+            };
+            let text = text.map_err(|error| error.at(&setting.place))?;
             let folder = path.parent().unwrap_or(Path::new("")).to_owned();
             description.set(key, text, Arc::new(Origin { place: setting.place, folder }));
         }
@@ -102,9 +122,7 @@ impl Description {
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
-        self.entries
-            .get(key)
-            .map(|(text, origin)| if text == "-" { text.into() } else { origin.folder.join(text) })
+        self.entries.get(key).map(|(text, origin)| origin.path(text))
     }
 
     /// Refuses any of `keys`, since it would have no effect.
@@ -127,7 +145,8 @@ impl Description {
             bandwidth: self.read("bandwidth", units::bytes_per_second)?.unwrap_or(usual.bandwidth),
             message_bytes: self.read("message_bytes", units::count)?.unwrap_or(usual.message_bytes),
         };
-        Ok(Recipe { costs: self.costs(machine.workers(), files)?, machine, network })
+        let recipe = Recipe { costs: self.costs(machine.workers(), files)?, machine, network };
+        memory::check(recipe.bytes(), "the scenario").map(|()| recipe)
     }
 
     /// The workers, and a platform file's typical link.
@@ -161,7 +180,11 @@ impl Description {
             let traces = site.hosts.iter().flat_map(|host| {
                 std::iter::repeat_n(host.availability.clone(), host.cores as usize)
             });
-            return Ok((Machine::with_traces(speeds, traces.collect())?, link));
+            let machine = Machine::with_traces(speeds, traces.collect());
+            return Ok((
+                machine.map_err(|error| error.at(self.text("platform").unwrap_or("")))?,
+                link,
+            ));
         }
         let Some(path) = self.path("availability_file") else {
             return Ok((
@@ -198,24 +221,15 @@ impl Description {
 
     fn costs(&self, workers: u32, files: &mut Files) -> Result<Costs> {
         let unit = self.read("cost_unit", CostUnit::parse)?;
-        if let Some(path) = self.path("costs") {
+        if let Some((names, origin)) = self.entries.get("costs") {
             let why = "the cost file already gives the tasks and their costs; drop one of the two";
             self.forbid(&["tasks", "tasks_per_worker", "cost", "shape"], why)?;
-            let [column, task_kind] =
-                ["column", "task_kind"].map(|key| self.text(key).map(str::to_owned));
-            let longest_first = self.read("order", |text| match text.to_lowercase().as_str() {
-                "given" => Ok(false),
-                "longest-first" => Ok(true),
-                _ => refuse!("{} is not an order; use given or longest-first", quoted(text)),
-            })?;
-            let longest_first = longest_first.unwrap_or(false);
-            return files.costs(
-                &path,
-                Reading { column, task_kind, unit, mark: self.mark()?, longest_first },
-            );
+            let paths: Vec<PathBuf> =
+                names.split(NEXT_FILE).map(|name| origin.path(name)).collect();
+            return files.costs(&paths, self.reading()?);
         }
         self.forbid(
-            &["column", "task_kind", "order"],
+            &["column", "minus", "task_kind", "order"],
             "it applies to a cost file, and there is none; give --costs FILE",
         )?;
         let per_worker = |text: &str| match units::number(text)? * f64::from(workers) {
@@ -239,7 +253,21 @@ impl Description {
         }
     }
 
-    pub(super) fn mark(&self) -> Result<Option<Mark>> {
+    /// How cost files are to be read.
+    pub fn reading(&self) -> Result<Reading> {
+        let [column, minus, task_kind] =
+            ["column", "minus", "task_kind"].map(|key| self.text(key).map(str::to_owned));
+        let longest_first = self.read("order", |text| match text.to_lowercase().as_str() {
+            "given" => Ok(false),
+            "longest-first" => Ok(true),
+            _ => refuse!("{} is not an order; use given or longest-first", quoted(text)),
+        })?;
+        let (unit, longest_first) =
+            (self.read("cost_unit", CostUnit::parse)?, longest_first == Some(true));
+        Ok(Reading { column, minus, task_kind, unit, mark: self.mark()?, longest_first })
+    }
+
+    fn mark(&self) -> Result<Option<Mark>> {
         self.read("decimal", |text| match text.to_lowercase().as_str() {
             "point" | "." => Ok(Mark::Point),
             "comma" | "," => Ok(Mark::Comma),

@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
+use super::headings::is_id_name;
 use super::number::{Mark, is_number, is_sheet_error};
+use super::output::without_guard;
+use super::value::{has_unit, is_value};
+use crate::scenario::units::CostUnit;
 
 /// How many lines decide a file's dialect and layout.
 pub(super) const SAMPLE_LINES: usize = 200;
@@ -37,6 +41,10 @@ impl<'a> Row<'a> {
         }
     }
 
+    pub fn to_vec(&self) -> Vec<String> {
+        (0..self.len()).map(|column| self.cell(column).to_owned()).collect()
+    }
+
     /// A cell without its padding; empty past the end of the row.
     #[inline]
     pub fn cell(&self, column: usize) -> &'a str {
@@ -45,7 +53,8 @@ impl<'a> Row<'a> {
             Cells::Record(record) => record.get(column),
         };
         let cell = trimmed(cell.unwrap_or(""));
-        cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).map_or(cell, str::trim)
+        let unquoted = cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"'));
+        without_guard(unquoted.map_or(cell, str::trim))
     }
 }
 
@@ -106,7 +115,7 @@ impl Separator {
         };
         let outside_quotes =
             |line: &str, c: char| line.split('"').step_by(2).any(|part| part.contains(c));
-        let is_text = |line: &str| !line.split_whitespace().all(is_number);
+        let is_text = |line: &str| !line.split_whitespace().all(is_value) && !is_value(line);
         for byte in *b"\t;|" {
             if common(&|line| outside_quotes(line, byte.into())) {
                 return Self::Byte(byte);
@@ -116,7 +125,37 @@ impl Separator {
         {
             return Self::Byte(b',');
         }
-        if common(&|line| outside_quotes(line.trim(), ' ')) { Self::Blanks } else { Self::None }
+        // "1m 2s" is one value. A list of "5 ms" and the like is a column of units beside numbers.
+        let ends_in_unit = |line: &&str| {
+            line.trim().split_once(' ').is_some_and(|it| CostUnit::named(it.1.trim()).is_some())
+        };
+        let is_list = common(&|line| has_unit(line.trim())) && !sample.iter().all(ends_in_unit);
+        if common(&|line| outside_quotes(line.trim(), ' ')) && !is_list {
+            Self::Blanks
+        } else {
+            Self::None
+        }
+    }
+
+    /// Whether the rows of `data` start with a name that the header has no cell for, as R writes
+    /// them. The names must be quoted or count the rows, or else a stray separator may be the cause.
+    pub fn has_row_names(self, header: &[String], data: &str) -> bool {
+        let may_count =
+            self != Self::Byte(b',') && !header.first().is_some_and(|it| is_id_name(it));
+        let mut rows = 0;
+        let found = self.rows(data, |row| {
+            rows += 1;
+            let is_name = data[row.offset..].starts_with('"') && is_number(row.cell(0))
+                || data[row.offset..].starts_with('"') && self != Self::Byte(b',')
+                || may_count && row.cell(0).parse() == Ok(rows);
+            let is_longer =
+                row.len() == header.len() + 1 && (rows > 1 || !row.cell(header.len()).is_empty());
+            match is_name && is_longer {
+                true if rows < SAMPLE_LINES => ControlFlow::Continue(()),
+                verdict => ControlFlow::Break(verdict),
+            }
+        });
+        found.break_value().unwrap_or(rows > 0)
     }
 
     fn byte(self) -> Option<u8> {
@@ -135,7 +174,14 @@ impl Separator {
             for line in lines(text) {
                 cells.clear();
                 match self {
-                    Self::Blanks => cells.extend(line.split_ascii_whitespace()),
+                    Self::Blanks => {
+                        let (pairs_up, mut is_quoted) = (line.matches('"').count() % 2 == 0, false);
+                        let separates = |c: char| {
+                            is_quoted ^= pairs_up && c == '"';
+                            !is_quoted && c.is_ascii_whitespace()
+                        };
+                        cells.extend(line.split(separates).filter(|cell| !cell.is_empty()));
+                    }
                     Self::Byte(byte) => {
                         let mut start = 0;
                         let ends = line

@@ -52,10 +52,26 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     Ok(text)
 }
 
-/// The line, from 1, on which a byte of the text lies. Lines end in LF, CR LF or CR.
-pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+/// Where lines end, in LF, CR LF or CR.
+fn line_ends(text: &str) -> impl Iterator<Item = usize> {
     let bytes = text.as_bytes();
-    let ends =
-        |at: usize| bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-    1 + (0..offset.min(bytes.len())).filter(|&at| ends(at)).count()
+    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+}
+
+/// The line, from 1, on which a byte of the text lies.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    1 + line_ends(text).take_while(|&end| end < offset).count()
+}
+
+/// As [`line_at`], for many bytes of one text.
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(text: &str) -> Self {
+        Self(line_ends(text).collect())
+    }
+
+    pub fn at(&self, offset: usize) -> usize {
+        1 + self.0.partition_point(|&end| end < offset)
+    }
 }

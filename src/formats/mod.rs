@@ -1,12 +1,17 @@
 //! Users' files to plain data, and plain data to files.
 
 mod arrays;
-mod costs;
+mod cost_column;
+pub(crate) mod costs;
 pub(crate) mod description;
 mod dialect;
 pub(crate) mod files;
+mod headings;
 pub(crate) mod input;
+pub(crate) mod interrupt;
 pub(crate) mod jobs;
+pub(crate) mod lock;
+mod ninja;
 mod number;
 pub(crate) mod output;
 pub(crate) mod runs;
@@ -20,3 +25,4 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod traces;
+pub(crate) mod value;

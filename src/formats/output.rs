@@ -7,7 +7,24 @@ use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
+use super::interrupt;
 use crate::error::{Error, Result, refuse};
+
+/// Claims each path that is given, before any work is done. No two may lead to the same file.
+pub(crate) fn claim<const N: usize>(
+    paths: [&Option<PathBuf>; N],
+    force: bool,
+) -> Result<[Option<Output>; N]> {
+    let mut outputs = [const { None::<Output> }; N];
+    for (at, path) in paths.iter().enumerate().filter_map(|(at, path)| Some((at, path.as_ref()?))) {
+        let output = Output::file(path, force)?;
+        if outputs.iter().flatten().any(|other| other.place() == output.place()) {
+            refuse!("{} is named for two outputs; give each its own file", path.display());
+        }
+        outputs[at] = Some(output);
+    }
+    Ok(outputs)
+}
 
 /// A file or folder that is written beside its target, and takes its place on [`commit`](Self::commit).
 pub(crate) struct Output {
@@ -37,12 +54,21 @@ impl Output {
         output.new_stage().map(|_| output)
     }
 
+    fn parent(&self) -> &Path {
+        self.target.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// The same for all spellings of the target.
+    fn place(&self) -> (Option<PathBuf>, Option<&std::ffi::OsStr>) {
+        (self.parent().canonicalize().ok(), self.target.file_name())
+    }
+
     fn new_stage(&self) -> Result<TempDir> {
-        let parent = self.target.parent().filter(|it| !it.as_os_str().is_empty());
-        let parent = parent.unwrap_or(Path::new("."));
-        let make = || {
+        let (parent, mut unfinished) = (self.parent(), interrupt::unfinished()?);
+        let mut make = || {
             fs::create_dir_all(parent)?;
             let stage = tempfile::Builder::new().prefix(".loopcast-").tempdir_in(parent)?;
+            unfinished.push(stage.path().to_owned());
             self.ours.map_or(Ok(()), |_| fs::create_dir(stage.path().join("new"))).map(|()| stage)
         };
         make().map_err(|cause: io::Error| Error::writing(&self.target, cause))
@@ -81,7 +107,7 @@ impl Output {
         check_free(&self.target, self.force, self.ours)?;
         let failed = |cause| Error::writing(&self.target, cause);
         let new = self.staged()?;
-        let old = new.with_file_name("old");
+        let (old, _uninterrupted) = (new.with_file_name("old"), interrupt::unfinished()?);
         if self.target.is_dir() {
             fs::rename(&self.target, &old).map_err(failed)?;
         }
@@ -151,10 +177,17 @@ pub(crate) fn lines(items: impl IntoIterator<Item = impl std::fmt::Display>) -> 
     })
 }
 
+fn is_like_formula(text: &str) -> bool {
+    text.trim_start_matches('\'').starts_with(['=', '+', '-', '@', '\t', '\r'])
+}
+
 /// Text for a cell of a CSV file, which a spreadsheet must not take for a formula.
 pub(crate) fn inert(text: &str) -> std::borrow::Cow<'_, str> {
-    match text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        true => format!("'{text}").into(),
-        false => text.into(),
-    }
+    if is_like_formula(text) { format!("'{text}").into() } else { text.into() }
+}
+
+/// Undoes [`inert`].
+#[inline]
+pub(super) fn without_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| is_like_formula(text)).unwrap_or(cell)
 }

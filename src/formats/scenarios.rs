@@ -50,6 +50,8 @@ impl Scenarios {
                 line.contains(char::from(*byte)) && line.split(char::from(*byte)).any(is_known)
             };
             let separator = b"\t;|,".iter().copied().find(splits).map(Separator::Byte);
+            let separator =
+                separator.or((line.starts_with('"') && splits(&b' ')).then_some(Separator::Blanks));
             Some((line, separator.or(is_known(line).then_some(Separator::None))?))
         });
         let Some((header, separator)) = header else {
@@ -62,15 +64,18 @@ impl Scenarios {
             line += input::line_at(&text[counted..], start + row.offset - counted) - 1;
             counted = start + row.offset;
             if rows.len() <= MOST_ROWS + 1 {
-                let cells = (0..row.len()).map(|column| row.cell(column).to_owned()).collect();
-                rows.push(Row { line, cells });
+                rows.push(Row { line, cells: row.to_vec() });
             }
             Continue(())
         });
         if !(2..=MOST_ROWS + 1).contains(&rows.len()) {
             refuse!("it must have 1 to {MOST_ROWS} rows under its header");
         }
-        let header = rows.remove(0);
+        let data = &text[start + header.len()..];
+        let mut header = rows.remove(0);
+        if separator.has_row_names(&header.cells, data) {
+            header.cells.insert(0, String::new());
+        }
         let headings: Vec<String> = header.cells.iter().map(|cell| heading(cell)).collect();
         let repeats =
             |&(at, name): &(usize, &String)| is_known(name) && headings[..at].contains(name);

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::description::Description;
-use super::input;
+use super::cost_column::CostColumn;
+use super::costs::{Reading, note_on_lost_cost};
+use super::headings::is_named;
 use super::number::Mark;
-use super::table::{Table, amount, unit_in};
+use super::table::Table;
+use super::{input, value};
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::costs::Costs;
 use crate::scenario::limits;
@@ -35,28 +37,14 @@ struct Block {
     tasks: Vec<u64>,
 }
 
-/// `how` gives the column, the unit and the decimal mark, where the user has named them.
-pub(crate) fn read(
-    path: &Path,
-    how: &Description,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Measured>> {
-    let unit = how.text("cost_unit").map(CostUnit::parse).transpose()?;
-    let (mark, bytes) = (how.mark()?, input::bytes(path, input::DATA_BYTES)?);
-    parse(&bytes, how.text("column"), unit, mark, notes)
-        .map_err(|error| error.at(input::name(path)))
+pub(crate) fn read(path: &Path, how: &Reading, notes: &mut Vec<String>) -> Result<Vec<Measured>> {
+    let bytes = input::bytes(path, input::DATA_BYTES)?;
+    parse(&bytes, how, notes).map_err(|error| error.at(input::name(path)))
 }
 
-/// The one column with one of these names, as in `step`, `Time step` or `step_id`.
+/// The one column with one of these names.
 fn named(table: &Table, names: &[&str]) -> Result<Option<usize>> {
-    let matches = |&column: &usize| {
-        let letters = table.names[column].to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-        let endings = ["", "id", "index", "number", "no", "name"];
-        names
-            .iter()
-            .filter_map(|name| letters.strip_prefix(name))
-            .any(|rest| endings.contains(&rest))
-    };
+    let matches = |&column: &usize| is_named(table.name(column), names);
     match (0..table.names.len()).filter(matches).collect::<Vec<_>>()[..] {
         [] => Ok(None),
         [column] => Ok(Some(column)),
@@ -65,7 +53,7 @@ fn named(table: &Table, names: &[&str]) -> Result<Option<usize>> {
 }
 
 fn whole_number(cell: &str, mark: Mark, what: &str) -> Result<u64> {
-    match amount(cell, mark, what)? {
+    match value::number(cell, mark, what)? {
         number if number.fract() == 0.0 && number < 1e15 => Ok(number as u64),
         _ => refuse!(
             "the {what} {} is not a whole number; number them 0, 1, 2 and so on",
@@ -74,47 +62,16 @@ fn whole_number(cell: &str, mark: Mark, what: &str) -> Result<u64> {
     }
 }
 
-pub(super) fn parse(
-    bytes: &[u8],
-    column: Option<&str>,
-    unit: Option<CostUnit>,
-    mark: Option<Mark>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Measured>> {
+pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Vec<Measured>> {
     let text = input::text(bytes)?;
-    let table = Table::parse(&text, mark, |_| false)?;
+    let table = Table::parse(&text, how.mark, |_| false)?;
     let Some(step) = named(&table, STEP)? else {
         refuse!("no column is named step; the table needs a header such as step,loop,task,time_s");
     };
     let (part, task) = (named(&table, LOOP)?, named(&table, TASK)?);
-    let others: Vec<usize> = table
-        .numeric
-        .iter()
-        .copied()
-        .filter(|&it| ![Some(step), part, task].contains(&Some(it)))
-        .collect();
-    let cost = match (column, &others[..]) {
-        (Some(name), _) => table.column(name)?,
-        (None, &[only]) => only,
-        (None, []) => refuse!("no column holds costs; add one, as in time_s"),
-        (None, several) => {
-            let labels: Vec<String> = several.iter().take(30).map(|&it| table.label(it)).collect();
-            refuse!("the costs could be any of {}; pick one with --column", labels.join(", "));
-        }
-    };
-    let unit = match (unit_in(&table.names[cost]), unit) {
-        (Some(named), Some(given)) if named != given => {
-            refuse!(
-                "{} names another unit than --cost-unit; drop the flag, or mend the name",
-                table.label(cost)
-            )
-        }
-        (Some(unit), _) | (None, Some(unit)) => unit,
-        (None, None) => refuse!(
-            "the costs have no unit; name it in the header, as in time_s, or give --cost-unit"
-        ),
-    };
-    let mark = table.mark(&[cost])?;
+    let taken: Vec<usize> = [Some(step), part, task].into_iter().flatten().collect();
+    let costs = CostColumn::find(&table, how, &taken, notes)?;
+    let (mark, unit) = (costs.mark, costs.unit);
 
     // Loops run in the order in which they first appear.
     let (mut places, mut loops) = (HashMap::new(), Vec::<(String, BTreeMap<u64, Block>)>::new());
@@ -136,7 +93,7 @@ pub(super) fn parse(
         let block = loops[place].1.entry(whole_number(row.cell(step), mark, "step")?);
         let block =
             block.or_insert_with(|| Block { offset: start + row.offset, ..Block::default() });
-        block.costs.push(amount(row.cell(cost), mark, "cost")?);
+        block.costs.push(costs.read(row)?);
         block.tasks.extend(task.map(|it| whole_number(row.cell(it), mark, "task")).transpose()?);
         Ok(())
     })?;
@@ -150,7 +107,11 @@ pub(super) fn parse(
             pair[0], pair[1]
         ));
     }
-    loops.into_iter().map(|(name, blocks)| assemble(&table, name, blocks, &steps, unit)).collect()
+    let loops =
+        loops.into_iter().map(|(name, blocks)| assemble(&table, name, blocks, &steps, unit));
+    let loops: Vec<Measured> = loops.collect::<Result<_>>()?;
+    notes.extend(loops.iter().flat_map(|it| &it.steps).find_map(note_on_lost_cost));
+    Ok(loops)
 }
 
 /// A loop must have the same tasks in all the steps.

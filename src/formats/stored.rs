@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
 use super::input;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result, quoted, refuse};
+use crate::technique::Technique;
 
 pub(crate) fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", XxHash64::oneshot(0, bytes))
@@ -43,7 +44,23 @@ pub(crate) fn from_json<T: DeserializeOwned>(
             path.display()
         );
     }
-    serde_json::from_str(&text).map_err(damaged)
+    serde_json::from_str(&text).map_err(|cause| match unknown_technique(&text) {
+        Some(name) => Error::input(format!(
+            "{} has the technique {}, which this loopcast does not know; open it with the program that \
+             defines that technique, or with a newer loopcast",
+            path.display(),
+            quoted(&name)
+        )),
+        None => damaged(cause),
+    })
+}
+
+/// Of a manifest or a model.
+fn unknown_technique(text: &str) -> Option<String> {
+    let json: serde_json::Value = serde_json::from_str(text).ok()?;
+    let names = json.pointer("/model/techniques").or(json.get("techniques"))?.as_array()?;
+    let mut names = names.iter().filter_map(|name| name.as_str());
+    names.find(|name| name.parse::<Technique>().is_err()).map(str::to_owned)
 }
 
 pub(crate) fn numbers_to(numbers: &[f32]) -> Vec<u8> {

@@ -7,8 +7,10 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
 use super::dialect::{Row, SAMPLE_LINES, Separator, contains, lines, without_comments};
+use super::headings::unit_in;
 use super::input::line_at;
 use super::number::{Mark, is_missing, is_number};
+use super::value::{Value, has_unit, is_value};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 
@@ -20,13 +22,13 @@ pub(super) struct Table<'a> {
     mark: Option<Mark>,
     /// The header's cells; none if there is no header.
     pub names: Vec<String>,
-    /// The columns that hold mostly numbers.
+    /// The columns that hold mostly numbers, durations or times.
     pub numeric: Vec<usize>,
-    /// The cells of the first row of data.
-    pub first_row: Vec<String>,
+    /// The cells of the first rows of data.
+    first_rows: Vec<Vec<String>>,
     /// Where the data starts in the text.
     start: usize,
-    width: usize,
+    pub width: usize,
 }
 
 impl<'a> Table<'a> {
@@ -48,7 +50,7 @@ impl<'a> Table<'a> {
         };
         let above = table.text[..table.start].trim_end().rsplit(['\n', '\r']).next().unwrap_or("");
         match data().find(|line| line.contains(',')) {
-            Some(line) if mark.is_none() && data().all(is_number) => {
+            Some(line) if mark.is_none() && data().all(is_value) => {
                 if names_column(above.trim().trim_matches('"')) {
                     return Self::lay_out(table.text, Separator::None, mark);
                 }
@@ -78,8 +80,7 @@ impl<'a> Table<'a> {
             // NumPy writes its header as a comment.
             let bare = line.trim_start_matches(['#', ' ']);
             for separator in [tab, semicolon, bar, comma, Separator::Blanks] {
-                let cells = |row: Row| (0..row.len()).map(|at| row.cell(at).to_owned()).collect();
-                let found = separator.rows(bare, |row| Break(cells(row)));
+                let found = separator.rows(bare, |row| Break(row.to_vec()));
                 let names: Vec<String> = found.break_value().unwrap_or_default();
                 let expected = names.iter().filter(|name| is_expected(name)).count();
                 // A title may mention the columns too, but among other words.
@@ -91,17 +92,43 @@ impl<'a> Table<'a> {
                 }
             }
         }
-        let (_, line, separator, names) = best?;
+        let (_, line, mut separator, mut names) = best?;
+        let start = line.as_ptr() as usize - text.as_ptr() as usize + line.len();
+        if names.len() == 1 {
+            separator = Separator::of(&text[start..], mark);
+        }
+        if separator.has_row_names(&names, &text[start..]) {
+            names.insert(0, String::new());
+        }
         Some(Self {
             text: text.into(),
             separator: if names.len() == 1 { Separator::None } else { separator },
             mark,
             numeric: Vec::new(),
-            first_row: Vec::new(),
-            start: line.as_ptr() as usize - text.as_ptr() as usize + line.len(),
+            first_rows: Vec::new(),
+            start,
             width: names.len(),
             names,
         })
+    }
+
+    pub fn separator(&self) -> Separator {
+        self.separator
+    }
+
+    /// The text from the end of the header on, and the line on which that starts.
+    pub fn data(&self) -> (&str, usize) {
+        (&self.text[self.start..], line_at(&self.text, self.start))
+    }
+
+    /// A column's heading; empty if it has none.
+    pub fn name(&self, column: usize) -> &str {
+        self.names.get(column).map_or("", String::as_str)
+    }
+
+    /// A column's cells in the first rows.
+    pub fn sample(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.first_rows.iter().map(move |row| row.get(column).map_or("", String::as_str))
     }
 
     pub fn without_comments(mut self) -> Self {
@@ -133,10 +160,7 @@ impl<'a> Table<'a> {
             if row.len() > MOST_COLUMNS {
                 return Break(true);
             }
-            sample.push((
-                row.offset,
-                (0..row.len()).map(|column| row.cell(column).to_owned()).collect(),
-            ));
+            sample.push((row.offset, row.to_vec()));
             if sample.len() < SAMPLE_LINES { Continue(()) } else { Break(false) }
         });
         if too_wide == Break(true) {
@@ -145,9 +169,15 @@ impl<'a> Table<'a> {
             );
         }
         let cell = |row: usize, column: usize| sample[row].1.get(column).map_or("", String::as_str);
-        let Some(mut first) =
-            sample.iter().position(|row| row.1.iter().any(|cell| is_number(cell)))
-        else {
+        // A title may hold a date or a duration, so those mark data only in a column of their like.
+        let is_datum = |row: usize, column: usize| {
+            let with_units =
+                || (row..sample.len()).filter(|&it| has_unit(cell(it, column))).count();
+            is_number(cell(row, column))
+                || has_unit(cell(row, column)) && 2 * with_units() >= sample.len() - row
+        };
+        let has_datum = |&row: &usize| (0..sample[row].1.len()).any(|column| is_datum(row, column));
+        let Some(mut first) = (0..sample.len()).find(has_datum) else {
             match sample.last() {
                 None => refuse!("there are no tasks or other data in it; it is empty"),
                 Some((offset, cells)) => refuse!(
@@ -163,7 +193,7 @@ impl<'a> Table<'a> {
             let cells =
                 (first..sample.len()).map(|row| cell(row, column)).filter(|it| !is_missing(it));
             let (numbers, all) =
-                cells.fold((0, 0), |sum, it| (sum.0 + usize::from(is_number(it)), sum.1 + 1));
+                cells.fold((0, 0), |sum, it| (sum.0 + usize::from(is_value(it)), sum.1 + 1));
             numbers > 0 && 2 * numbers >= all
         };
         let numeric: Vec<usize> = (0..widest).filter(mostly_numbers).collect();
@@ -180,15 +210,22 @@ impl<'a> Table<'a> {
         let first = (0..first).rev().take_while(|&row| damaged(row)).last().unwrap_or(first);
 
         let (start, first_row) = sample[first].clone();
-        let above = first.checked_sub(1).map_or(&[][..], |row| &sample[row].1);
+        let mut names = first.checked_sub(1).map_or(Vec::new(), |row| sample[row].1.clone());
+        let ends_in_unit = first_row.last().is_some_and(|it| CostUnit::named(it).is_some());
+        if separator == Separator::Blanks && ends_in_unit && names.len() + 1 == first_row.len() {
+            names.extend((!names.is_empty()).then(String::new));
+        } else if !names.is_empty() && separator.has_row_names(&names, &text[start..]) {
+            names.insert(0, String::new());
+        }
         let is_header = match separator {
-            Separator::Byte(_) => above.len() > 1,
-            _ => above.len() == first_row.len(),
+            Separator::Byte(_) => names.len() > 1,
+            _ => names.len() == first_row.len(),
         };
-        let names = if is_header { above.to_vec() } else { Vec::new() };
+        names.retain(|_| is_header);
         let width = if is_header { names.len() } else { first_row.len() };
         let numeric = numeric.into_iter().filter(|&column| column < width).collect();
-        Ok(Self { text, separator, mark, names, numeric, first_row, start, width })
+        let first_rows = sample.into_iter().skip(first).map(|row| row.1).collect();
+        Ok(Self { text, separator, mark, names, numeric, first_rows, start, width })
     }
 
     pub fn fault(&self, offset: usize, what: impl AsRef<str>) -> Error {
@@ -281,7 +318,7 @@ impl<'a> Table<'a> {
         let mut doubt = None;
         let found = self.separator.rows(data, |row| {
             for cell in columns.iter().map(|&column| row.cell(column)) {
-                match (Mark::Point.read(cell), Mark::Comma.read(cell)) {
+                match (Value::read(cell, Mark::Point), Value::read(cell, Mark::Comma)) {
                     (Some(_), None) => return Break(Mark::Point),
                     (None, Some(_)) => return Break(Mark::Comma),
                     (Some(point), Some(comma))
@@ -305,20 +342,6 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The number of 0 or more in a cell; `what` names it in an error.
-#[inline]
-pub(super) fn amount(cell: &str, mark: Mark, what: &str) -> Result<f64> {
-    match mark.read(cell) {
-        Some(value) if value >= 0.0 => Ok(value.abs()),
-        Some(_) => refuse!("the {what} {} is negative; it must be 0 or more", quoted(cell)),
-        None if cell.is_empty() => refuse!("the {what} is empty; fill it in, or remove the row"),
-        None => refuse!(
-            "the {what} {} is not a finite number; correct it, or remove the row",
-            quoted(cell)
-        ),
-    }
-}
-
 /// Whether the last of these rows, which stands right above the numbers, is data with a bad value.
 /// It must then not pass for a header.
 fn is_damaged_data(rows: &[(usize, Vec<String>)], width: usize, numeric: &[usize]) -> bool {
@@ -337,22 +360,4 @@ fn is_damaged_data(rows: &[(usize, Vec<String>)], width: usize, numeric: &[usize
     cells.len() == width
         && numeric.iter().all(|&column| column >= width || like_value(column))
         && !(earlier.is_empty() && (is_title || is_pandas_header))
-}
-
-/// The unit at the end of a name such as `runtime_s`, `Time (ms)` or `runtimeInSeconds`.
-pub(super) fn unit_in(name: &str) -> Option<CostUnit> {
-    let name = name.trim().trim_end_matches([')', ']']);
-    let last_word = name.rsplit(|c: char| !c.is_alphabetic()).next()?;
-    let last_word = match last_word.rfind(char::is_uppercase) {
-        Some(at) if last_word[..at].ends_with(char::is_lowercase) && last_word.len() > at + 1 => {
-            &last_word[at..]
-        }
-        _ => last_word,
-    };
-    let before = name[..name.len() - last_word.len()].to_lowercase();
-    let is_rate = before.trim_end_matches([' ', '_']).ends_with("per") || before.ends_with('/');
-    // "task(s)" is a plural, and "1000 ms" a scale.
-    let is_other = (last_word == "s" && before.ends_with("task("))
-        || before.trim_end_matches([' ', '_']).ends_with('0');
-    CostUnit::parse(last_word).ok().filter(|_| !is_rate && !is_other)
 }

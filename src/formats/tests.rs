@@ -14,6 +14,7 @@ use super::scenarios::Scenarios;
 use super::{jobs, simgrid, traces};
 use crate::dataset::Sweep;
 use crate::jobs::workload::Source;
+use crate::scenario::costs::Costs;
 use crate::scenario::random::Seed;
 use crate::scenario::units::CostUnit;
 use crate::study::draws::Draws;
@@ -115,13 +116,16 @@ fn mutated(good: &'static [u8]) -> impl Strategy<Value = Vec<u8>> {
 fn read_costs(bytes: &[u8]) -> bool {
     let timed = Reading { unit: Some(CostUnit::SECONDS), ..Reading::default() };
     let by_number = Reading { column: Some("2".to_owned()), ..Reading::default() };
-    let read =
-        |how| costs::parse(bytes, &how, &mut Vec::new()).and_then(|it| it.draw(Seed(1), 1e9));
+    let read = |how| {
+        costs::parse(bytes, &how, &mut Vec::new()).and_then(|it| {
+            Costs::Measured { values: it.values.into(), unit: it.unit }.draw(Seed(1), 1e9)
+        })
+    };
     [Reading::default(), timed, by_number].map(read).iter().any(Result::is_ok)
 }
 
 fn read_trace(bytes: &[u8]) -> bool {
-    traces::parse(bytes, None, Some(5.0)).is_ok()
+    traces::parse(bytes, None, Some(5.0), &mut Vec::new()).is_ok()
 }
 
 fn read_platform(bytes: &[u8]) -> bool {
@@ -150,8 +154,8 @@ fn read_rows(bytes: &[u8]) -> bool {
 }
 
 fn read_log(bytes: &[u8]) -> bool {
-    jobs::parse(bytes, None, &mut Vec::new())
-        .is_ok_and(|log| Source::Log(log).recorded().is_none_or(|it| it.jobs > 0))
+    jobs::parse(bytes, None, None, &mut Vec::new())
+        .is_ok_and(|log| Source::Log(log.into()).recorded().is_none_or(|it| it.jobs > 0))
 }
 
 fn read_runs(bytes: &[u8]) -> bool {

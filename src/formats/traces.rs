@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::headings::unit_in;
 use super::input;
 use super::number::Mark;
-use super::table::{Table, amount, unit_in};
+use super::table::Table;
+use super::value::{Time, Value, number};
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 use crate::scenario::{Availability, limits};
@@ -20,27 +22,41 @@ pub(super) fn parse(
     bytes: &[u8],
     mark: Option<Mark>,
     cycle_s: Option<f64>,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Option<Arc<Availability>>>> {
     let text = input::text(bytes)?;
     let table = Table::parse(&text, mark, |_| false)?;
     let [time, worker, value] = [TIME, WORKER, VALUE].map(|names| column(&table, names));
     let (time, worker, value) = (time?, worker?, value?);
-    let unit_s = time_unit_s(&table.names[time])?;
+    let unit_s = time_unit_s(&table.names[time]);
     let in_percent = table.names[value].contains('%')
         || words(&table.names[value]).any(|it| it == "percent" || it == "pct");
     let mark = table.mark(&[time, value])?;
     let mut stamps: HashMap<u32, Vec<(f64, f64)>> = HashMap::new();
+    let mut first_date: Option<Time> = None;
     table.rows(|row| {
-        let index = amount(row.cell(worker), mark, "worker")?;
+        let index = number(row.cell(worker), mark, "worker")?;
         if index.fract() != 0.0 || index >= f64::from(limits::MAX_WORKERS) {
             refuse!(
                 "the worker {} is not a worker's number, counted from 0",
                 quoted(row.cell(worker))
             );
         }
-        let time_s =
-            limits::TIME.check("the time", amount(row.cell(time), mark, "time")? / unit_s)?;
-        let value = amount(row.cell(value), mark, "value")? / if in_percent { 100.0 } else { 1.0 };
+        let time_s = match Value::amount(row.cell(time), mark, "time")? {
+            Value::Time(date) if stamps.is_empty() || first_date.is_some() => {
+                date.seconds_since(*first_date.get_or_insert(date))?
+            }
+            Value::Number(number) if first_date.is_none() => {
+                limits::TIME.check("the time", number / unit_s.clone()?)?
+            }
+            Value::Seconds(seconds) if first_date.is_none() => {
+                limits::TIME.check("the time", seconds)?
+            }
+            other => refuse!(
+                "the time {other} is not of the first row's kind; write all as dates, or none"
+            ),
+        };
+        let value = number(row.cell(value), mark, "value")? / if in_percent { 100.0 } else { 1.0 };
         stamps
             .entry(index as u32)
             .or_default()
@@ -48,7 +64,10 @@ pub(super) fn parse(
         Ok(())
     })?;
     let earliest_s = stamps.values().flatten().map(|stamp| stamp.0).fold(f64::INFINITY, f64::min);
-    if earliest_s > 1e8 {
+    if first_date.is_some() {
+        notes.push("the times are dates, so the loop is taken to start at the earliest".to_owned());
+        stamps.values_mut().flatten().for_each(|stamp| stamp.0 -= earliest_s);
+    } else if earliest_s > 1e8 {
         refuse!(
             "the times start at {earliest_s} s, like clock times; count them from the loop's start"
         );

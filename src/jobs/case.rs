@@ -274,7 +274,11 @@ impl Case {
                 read = skipped.total(),
             );
         };
-        let origin_s = if matches!(source, Source::Log(log) if log.dated) { 0.0 } else { first_s };
+        let origin_s = if matches!(source, Source::Log(log) if log.has_offsets.is_some()) {
+            0.0
+        } else {
+            first_s
+        };
         if self.load != 1.0 || origin_s != first_s {
             for job in &mut jobs {
                 job.submit_s = origin_s + (job.submit_s - first_s) / self.load;

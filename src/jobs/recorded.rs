@@ -14,6 +14,9 @@ pub(crate) struct Recorded {
     pub p95_wait: f64,
     /// The most processors in use at once.
     pub peak_processors: u64,
+    /// How many jobs were suspended, at times that the log does not give. With any, the peak is an
+    /// upper bound.
+    pub suspended: usize,
 }
 
 impl Recorded {
@@ -26,7 +29,7 @@ impl Recorded {
                 let (start_s, width) = (job.submit_s + wait_s, i64::from(job.width));
                 waits_s.push(wait_s);
                 starts.push((start_s.to_bits(), width));
-                ends.push(((start_s + job.run_s).to_bits(), width));
+                ends.push(((start_s + log.spans_s[job.record as usize]).to_bits(), width));
             }
         }
         starts.sort_by_key(|it| it.0);
@@ -41,6 +44,13 @@ impl Recorded {
         };
         let peak_processors = starts.into_iter().map(after_start).max()?.unsigned_abs();
         let (jobs, Spread { mean, median, p95, .. }) = (waits_s.len(), Spread::of(waits_s));
-        Some(Self { jobs, mean_wait: mean, median_wait: median, p95_wait: p95, peak_processors })
+        Some(Self {
+            jobs,
+            mean_wait: mean,
+            median_wait: median,
+            p95_wait: p95,
+            peak_processors,
+            suspended: log.suspended,
+        })
     }
 }

@@ -21,11 +21,13 @@ const SHORTEST_S: f64 = 1e-9;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Skip {
     Step,
+    Part,
     NotStarted,
     NotEnded,
     NoSubmitTime,
     NoRunTime,
     NoProcessors,
+    SubmittedEarlier,
     BeyondFirstJobs,
     TooWide,
 }
@@ -52,6 +54,8 @@ impl Skipped {
     pub fn reasons(&self) -> String {
         let words = |reason: &Skip| match reason {
             Skip::Step => "steps of other jobs",
+            Skip::Part => "parts of other jobs",
+            Skip::SubmittedEarlier => "submitted before --from",
             Skip::NotStarted => "never started",
             Skip::NotEnded => "not yet ended",
             Skip::NoSubmitTime => "with no submit time",
@@ -69,14 +73,19 @@ impl Skipped {
 pub(crate) struct Log {
     /// In order of arrival, once the log is [finished](Self::finish).
     pub jobs: Vec<Job>,
-    /// By record: its name, and how long it really waited, which is negative if unknown.
-    names: Vec<Box<str>>,
+    /// By record: its name, how long it really waited, which is negative if unknown, and the time
+    /// from its start to its end.
+    pub names: Vec<Box<str>>,
     pub(super) waits_s: Vec<f64>,
+    pub(super) spans_s: Vec<f64>,
+    /// How many jobs have no time limit, and how many gave their processors up for a while.
+    pub unknown_limits: usize,
+    pub suspended: usize,
     pub skipped: Skipped,
     /// The size of the cluster, if the log states it.
     pub processors: Option<u32>,
-    /// Whether its times are dates, which are to count from the first job kept.
-    pub dated: bool,
+    /// If its times are dates, which are to count from the first job kept: whether they are in UTC.
+    pub has_offsets: Option<bool>,
 }
 
 /// A job as a log has it, where a value that is unknown is negative or 0.
@@ -85,17 +94,14 @@ pub(crate) struct Record<'a> {
     pub submit_s: f64,
     pub wait_s: f64,
     pub run_s: f64,
+    pub span_s: f64,
     pub estimate_s: f64,
     pub width: f64,
 }
 
 impl Log {
-    pub fn new(dated: bool) -> Self {
-        Self { dated, ..Self::default() }
-    }
-
     pub fn add(&mut self, record: Record) -> Result<()> {
-        let Record { name, submit_s, wait_s, run_s, estimate_s, width } = record;
+        let Record { name, submit_s, wait_s, run_s, span_s, estimate_s, width } = record;
         let faults = [
             (submit_s < 0.0, Skip::NoSubmitTime),
             (run_s <= 0.0, Skip::NoRunTime),
@@ -111,6 +117,8 @@ impl Log {
         } else if self.jobs.len() == MOST_JOBS as usize {
             refuse!("the log is past the limit of {MOST_JOBS} jobs; split it");
         }
+        self.unknown_limits += usize::from(estimate_s <= 0.0);
+        self.spans_s.push(span_s);
         let (estimate_s, record) = (estimate_s.max(run_s), self.names.len() as u32);
         // The event loop orders times by their bits, which -0 would upset.
         let submit_s = submit_s.abs();
@@ -118,6 +126,11 @@ impl Log {
         self.names.push(name.into());
         self.waits_s.push(if wait_s <= LONGEST_S { wait_s } else { -1.0 });
         Ok(())
+    }
+
+    pub fn skip_before(&mut self, time_s: f64) {
+        let early = self.jobs.extract_if(.., |job| job.submit_s < time_s).count();
+        self.skipped.add(Skip::SubmittedEarlier, early);
     }
 
     pub fn finish(mut self) -> Result<Self> {
@@ -134,7 +147,7 @@ impl Log {
 }
 
 pub(crate) enum Source {
-    Log(Log),
+    Log(Box<Log>),
     Published,
     Generated,
 }

@@ -126,6 +126,11 @@ impl Predictor {
         f64::sqrt(squares / count)
     }
 
+    /// The least and the greatest value that a feature had in training.
+    pub fn range(&self, feature: usize) -> [f32; 2] {
+        [self.scalings[feature].low, self.scalings[feature].high]
+    }
+
     /// The bulk of the model's numbers, which its JSON form leaves out.
     pub fn numbers(&self) -> Vec<f32> {
         match &self.body {

@@ -37,7 +37,7 @@ impl Table {
 
 /// Each timeline comes with the reason for showing it.
 pub(crate) fn render(
-    (summary, scenario, workers): (&str, &[(String, String)], u32),
+    (summary, scenario, (tasks, workers)): (&str, &[(String, String)], (u32, u32)),
     verdict: &Verdict,
     ranking: &Ranking,
     timelines: &[(&str, Timeline)],
@@ -45,7 +45,7 @@ pub(crate) fn render(
     let run = |(why, it): &(&str, Timeline)| Run {
         heading: format!(
             "{}, {why}: {} in {} chunks",
-            it.technique,
+            it.technique.sized(tasks, workers),
             time(it.t_par),
             count(it.chunks.into())
         ),

@@ -1,9 +1,11 @@
 //! A ranking and its advice in sentences and tables, for the terminal and the page alike.
 
-use super::words::{count, figure, percent, round_time, time};
-use crate::study::advice::{Advice, MARGIN, OverheadRange};
+use super::words::{count, figure, percent, round_figure, round_time, time};
+use crate::study::advice::{Advice, Change, Current, MARGIN, OverheadRange, WORTHWHILE};
 use crate::study::notices::Notice;
 use crate::study::ranking::{Limit, Ranking};
+use crate::technique::openmp::Runtime;
+use crate::technique::{Technique, or_portfolio};
 
 /// A table of text. A heading that starts with `<` is of a column that is aligned left.
 pub(crate) struct Table {
@@ -20,18 +22,39 @@ impl Table {
     }
 }
 
+/// How many of the leading techniques a short ranking shows, beside these usual ones.
+const LEADERS: usize = 5;
+const USUAL: [&str; 4] = ["STATIC", "SS", "GSS", "GSS-LLVM"];
+
 pub(crate) struct Verdict {
+    /// What to do.
+    pub answer: Vec<String>,
     /// The `OMP_SCHEDULE` lines; no rows if no ranked technique has one.
     pub schedules: Table,
     pub findings: Vec<String>,
     pub ranking: Table,
+    /// The leading techniques and the usual ones, with chunk sizes as numbers.
+    pub short_ranking: Table,
 }
 
+/// The numbers of tasks and workers, which chunk sizes depend on.
+type Size = (u32, u32);
+
 impl Verdict {
-    pub fn new(ranking: &Ranking, advice: &Advice, notices: &[Notice]) -> Self {
-        let mut findings = vec![best(advice), bound(ranking, advice)];
+    pub fn new(
+        ranking: &Ranking,
+        advice: &Advice,
+        current: Option<&Current>,
+        notices: &[Notice],
+        size: Size,
+    ) -> Self {
+        let mut findings = vec![best(advice, size), bound(ranking, advice)];
+        let mut answer: Vec<String> = current.map(changes).unwrap_or_default();
+        if answer.is_empty() {
+            answer.push(use_this(ranking, advice).unwrap_or_else(|| findings.remove(0)));
+        }
         findings.extend(advice.longest_first.as_ref().map(|it| match it.gain {
-            0.01.. => format!(
+            WORTHWHILE.. => format!(
                 "Running the longest tasks first would save {}: {} (τ = {}) with {}. --order-out writes that order.",
                 percent(it.gain),
                 time(it.pick.t_par),
@@ -40,8 +63,64 @@ impl Verdict {
             ),
             _ => "Running the longest tasks first would save less than 1%.".to_owned(),
         }));
-        findings.extend(notices.iter().map(|notice| sentence(notice, ranking)));
-        Self { schedules: schedules(advice), findings, ranking: standings(ranking) }
+        for notice in notices {
+            let is_warning = matches!(notice, Notice::OneTaskDecides { .. });
+            if is_warning { &mut answer } else { &mut findings }.push(sentence(
+                notice,
+                ranking.tolerance,
+                size,
+            ));
+        }
+        let whole = standings(ranking, size);
+        let (mut shown, mut rows) = (Vec::new(), Vec::new());
+        for (row, standing) in whole.rows.iter().zip(&ranking.results) {
+            let name = standing.technique.sized(size.0, size.1).to_string();
+            if !shown.contains(&name) && (shown.len() < LEADERS || USUAL.contains(&name.as_str())) {
+                rows.push([std::slice::from_ref(&name), &row[1..]].concat());
+                shown.push(name);
+            }
+        }
+        let short_ranking = Table { headings: whole.headings.clone(), rows };
+        Self { answer, schedules: schedules(advice), findings, ranking: whole, short_ranking }
+    }
+}
+
+fn use_this(ranking: &Ranking, advice: &Advice) -> Option<String> {
+    let (setting, pick) = match (&advice.libgomp, &advice.libomp) {
+        (Some(gomp), Some(omp)) if gomp.omp_schedule == omp.omp_schedule => {
+            (gomp.omp_schedule.clone(), gomp.pick)
+        }
+        (Some(gomp), Some(omp)) => (
+            format!("{} with GCC, or {} with LLVM", gomp.omp_schedule, omp.omp_schedule),
+            gomp.pick,
+        ),
+        _ => return None,
+    };
+    let plain = ranking.results.iter().find(|it| it.technique.to_string() == "STATIC");
+    let saving = plain.map(|it| 1.0 - pick.tau / it.tau).filter(|&it| it >= WORTHWHILE);
+    let saving =
+        saving.map_or(String::new(), |it| format!(", {} less than with static", percent(it)));
+    advice.searched.then(|| {
+        format!("Use OMP_SCHEDULE={setting}. The loop then takes {}{saving}.", time(pick.t_par))
+    })
+}
+
+fn changes(current: &Current) -> Vec<String> {
+    let sentence = |change: &Change| {
+        let (schedule, now) = (&current.schedule, time(change.pick.t_par));
+        match &change.change_to {
+            None => format!(
+                "{schedule} is fine: it takes {now}, and the advice would save less than 1%."
+            ),
+            Some(other) => format!(
+                "{schedule} takes {now}; OMP_SCHEDULE={other} would save {}.",
+                percent(change.saving)
+            ),
+        }
+    };
+    match [&current.libgomp, &current.libomp].map(sentence) {
+        [gomp, omp] if gomp == omp => vec![format!("Your {gomp}")],
+        [gomp, omp] => vec![format!("With GCC, your {gomp}"), format!("With LLVM, your {omp}")],
     }
 }
 
@@ -75,12 +154,12 @@ fn range(OverheadRange { low, high }: OverheadRange) -> String {
     }
 }
 
-fn best(advice: &Advice) -> String {
+fn best(advice: &Advice, (tasks, workers): Size) -> String {
     let (best, among) =
         (advice.best, if advice.searched { "all techniques" } else { "these techniques" });
     let mut text = format!(
         "The best of {among} is {}: {} (τ = {})",
-        best.technique,
+        best.technique.sized(tasks, workers),
         time(best.t_par),
         figure(best.tau)
     );
@@ -94,7 +173,11 @@ fn best(advice: &Advice) -> String {
             ),
         };
     }
-    let caveat = advice.lb4omp_caveat.map_or(String::new(), |caveat| format!(" ({caveat})"));
+    let caveat = match (&advice.lb4omp_weights, advice.lb4omp_caveat) {
+        (Some(weights), _) if workers <= 64 => format!(", with KMP_WEIGHTS={weights}"),
+        (Some(_), _) => ", with the KMP_WEIGHTS that --json gives".to_owned(),
+        (_, caveat) => caveat.map_or(String::new(), |caveat| format!(" ({caveat})")),
+    };
     text + &advice
         .lb4omp
         .as_ref()
@@ -114,17 +197,18 @@ fn bound(ranking: &Ranking, advice: &Advice) -> String {
     )
 }
 
-fn sentence(notice: &Notice, ranking: &Ranking) -> String {
+pub(crate) fn sentence(notice: &Notice, tolerance: f64, (tasks, workers): Size) -> String {
     match notice {
         Notice::LeadersTied { techniques } => {
-            let names: Vec<String> = techniques.iter().take(5).map(ToString::to_string).collect();
-            let more = techniques.len() - names.len();
+            let sized = techniques.iter().map(|it| it.sized(tasks, workers));
+            let distinct = or_portfolio(sized.collect());
+            let names: Vec<String> = distinct.iter().take(5).map(ToString::to_string).collect();
+            let more = distinct.len() - names.len();
             let more = if more > 0 { format!(" and {more} more") } else { String::new() };
             format!("The leaders cannot be told apart: {}{more}.", names.join(", "))
         }
         Notice::NoneRobust { hopeless } => format!(
-            "No technique is robust: none keeps its mean τ below {}{}.",
-            ranking.tolerance,
+            "No technique is robust: none keeps its mean τ below {tolerance}{}.",
             if *hopeless { ", and given T_bound none could" } else { "" }
         ),
         Notice::OneWorkerFaster { t_alone } => {
@@ -137,10 +221,27 @@ fn sentence(notice: &Notice, ranking: &Ranking) -> String {
             "Availability changes too slowly to matter: its first change, at {}, comes after the best technique has ended.",
             time(*first_change_s)
         ),
+        Notice::OneTaskDecides { task, over_next } => format!(
+            "Warning: one task decides this answer. Task {task}, counted from 0, takes {} times \
+             as long as any other, and may have been descheduled while it was timed. Record the loop \
+             again, and give each recording with --costs: a task then gets its least time.",
+            round_figure(*over_next)
+        ),
     }
 }
 
-fn standings(ranking: &Ranking) -> Table {
+/// As libgomp spells it, or else as libomp does.
+fn schedule(technique: Technique, (tasks, workers): Size) -> String {
+    let [gomp, omp] =
+        [Runtime::Libgomp, Runtime::Libomp].map(|it| it.schedule(technique, tasks, workers));
+    match (gomp, omp) {
+        (Some(schedule), Some(_)) => schedule,
+        (Some(schedule), None) => schedule + " (GCC)",
+        (None, omp) => omp.map_or(String::new(), |schedule| schedule + " (LLVM)"),
+    }
+}
+
+fn standings(ranking: &Ranking, size: Size) -> Table {
     let first = &ranking.results[0];
     let sampled = first.taus.len() > 1;
     let flexible = ranking.t_fastest.is_some_and(|t_fastest| sampled || t_fastest != first.t_par);
@@ -153,7 +254,7 @@ fn standings(ranking: &Ranking) -> Table {
     if flexible {
         headings.extend(["radius", "mod. flex."].map(str::to_owned));
     }
-    headings.push("chunks".to_owned());
+    headings.extend(["chunks", "<OMP_SCHEDULE"].map(str::to_owned));
     let row = |it: &crate::study::ranking::Standing| {
         let mut cells = vec![it.technique.to_string(), time(it.t_par), figure(it.tau)];
         if sampled {
@@ -165,7 +266,7 @@ fn standings(ranking: &Ranking) -> Table {
                 [it.flexibility_radius, it.modified_flexibility].into_iter().flatten().map(time),
             );
         }
-        cells.push(count(it.chunks));
+        cells.extend([count(it.chunks), schedule(it.technique, size)]);
         cells
     };
     Table { headings, rows: ranking.results.iter().map(row).collect() }

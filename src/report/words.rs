@@ -1,9 +1,10 @@
 //! Numbers as people read them.
 
-/// Four significant digits.
+/// Four significant digits, or a dash for NaN.
 pub(crate) fn figure(value: f64) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
+        size if size.is_nan() => "-".to_owned(),
         size if !(1e-3..1e7).contains(&size) => format!("{value:.3e}"),
         size => {
             format!("{value:.*}", (3 - (size * 1.00005).log10().floor() as i32).max(0) as usize)

@@ -182,7 +182,7 @@ impl Analysis {
         let named = |products: &[Vec<usize>], values: &[f64]| {
             Named(products.iter().map(|it| model.label(it)).zip(values.iter().copied()).collect())
         };
-        let coded_errors = covariance.diagonal().map(|variance| (variance * residual.ms).sqrt());
+        let coded_errors = covariance.diagonal().map(|variance| (variance * surface.mse()).sqrt());
         Self {
             terms: model.labels(),
             coded: named(&coded, surface.coefficients.as_slice()),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::data::Data;
 use super::optimum::golden_section;
 use super::surface::Surface;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::learn::surface::Power;
 
 const REACH: f64 = 3.0;
@@ -30,6 +30,9 @@ impl BoxCox {
     /// Uses the surface's terms, on the response as it was measured.
     pub fn of(surface: &Surface, data: &Data) -> Result<Self> {
         data.check_positive("Box-Cox")?;
+        if surface.is_saturated() {
+            refuse!("Box-Cox needs more runs than coefficients");
+        }
         let logs = DVector::from_iterator(data.runs(), data.values.iter().map(|&y| libm::log(y)));
         let (log_mean, relative) = (logs.mean(), logs.add_scalar(-logs.mean()));
         // The intercept absorbs the constant by which this differs from the usual formula.

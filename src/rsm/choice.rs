@@ -57,6 +57,25 @@ pub(crate) struct Dropped {
 }
 
 impl Recipe {
+    /// Where the runs cannot estimate how categorical factors interact, as in a blocked design, those
+    /// keep only their main effects. Returns a note if so.
+    pub fn drop_aliased_interactions(&mut self, data: &Data) -> Option<String> {
+        let is_categorical = |factor: usize| data.factors[factor].levels().is_some();
+        let (dropped, kept): (Vec<Term>, Vec<Term>) =
+            self.terms.iter().cloned().partition(|term| term.is_interaction_with(is_categorical));
+        let fits = |terms: &[Term]| Surface::fit(data, terms.to_vec(), Power::PLAIN).is_ok();
+        if dropped.is_empty() || fits(&self.terms) || !fits(&kept) {
+            return None;
+        }
+        self.terms = kept;
+        let labels: Vec<String> = dropped.iter().map(|term| term.label(&data.factors)).collect();
+        Some(format!(
+            "the runs cannot estimate all of {}, so categorical factors have only their main effects, \
+             as with --block",
+            labels.join(", ")
+        ))
+    }
+
     pub fn fit(&self, data: &Data) -> Result<(Surface, Vec<Dropped>)> {
         let power = match self.transform {
             Transform::Power(power) => power,
@@ -66,6 +85,7 @@ impl Recipe {
         };
         let full = Surface::fit(data, self.terms.clone(), power)?;
         let Some(alpha) = self.eliminate else { return Ok((full, Vec::new())) };
+        full.model.check_runs(data.runs()).map_err(|error| error.at("--backward"))?;
         let (kept, dropped) = eliminate(&full, alpha);
         Ok((Surface::fit(data, kept, power)?, dropped))
     }
@@ -139,7 +159,7 @@ pub(crate) fn sequential(data: &Data, power: Power) -> Vec<Step> {
             obstacle: None,
         };
         match Surface::fit(data, terms.clone(), power) {
-            Ok(surface) => {
+            Ok(surface) if !surface.is_saturated() => {
                 let (error, summary) =
                     (Source::new(surface.sse(), surface.error_df()), Summary::of(&surface));
                 let before = below.replace(error).unwrap_or_else(|| total(&surface));
@@ -149,7 +169,7 @@ pub(crate) fn sequential(data: &Data, power: Power) -> Vec<Step> {
                 (step.adjusted_r2, step.predicted_r2) =
                     (Some(summary.adjusted_r2), summary.predicted_r2);
             }
-            Err(_) => step.obstacle = Some(obstacle(data, terms)),
+            _ => step.obstacle = Some(obstacle(data, terms)),
         }
         steps.push(step);
     }

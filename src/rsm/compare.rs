@@ -193,7 +193,9 @@ impl Contest<'_> {
         done: &(impl Fn() + Sync),
     ) -> Vec<HeldOut> {
         let rest = data.only(|run| seen[run]);
-        let Ok((surface, _)) = recipe.fit(&rest) else { return Vec::new() };
+        let Some((surface, _)) = recipe.fit(&rest).ok().filter(|it| !it.0.is_saturated()) else {
+            return Vec::new();
+        };
         let neural = (self.networks() > 0).then(|| Neural::fit(&rest, self.sizes, seed, done));
         let predict = |run: usize| {
             let point = &data.points[run];

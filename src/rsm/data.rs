@@ -92,12 +92,17 @@ impl Reading<'_> {
         self.data(factors.to_vec(), &runs).map_err(|error| error.at(input::name(path)))
     }
 
-    /// Settings alone, at which to predict.
+    /// Settings alone, at which to predict the mean over any blocks.
     pub fn points(&self, path: &Path, factors: &[Factor]) -> Result<Vec<Vec<f64>>> {
-        let required: &Vec<&str> = &factors.iter().map(|factor| factor.name.as_str()).collect();
+        // Blocks come last.
+        let varied = factors.iter().filter(|factor| !factor.is_block);
+        let required: &Vec<&str> = &varied.map(|factor| factor.name.as_str()).collect();
         let query =
             Query { required, optional: &|_| false, rest: false, keep: &[], mark: self.mark };
-        let point = |run: &Run| point(factors, run).map_err(|error| error.at(input::name(path)));
+        let point = |run: &Run| {
+            let settings = point(factors, run).map_err(|error| error.at(input::name(path)))?;
+            Ok(settings.into_iter().chain(factors.iter().filter_map(Factor::mean_block)).collect())
+        };
         Runs::read(path, &query)?.runs.iter().map(point).collect()
     }
 
@@ -153,7 +158,9 @@ fn check_units(runs: &[Run], factors: &[Factor], response: &str) -> Result<()> {
 fn kind(spec: &Spec, column: usize, runs: &[Run]) -> Result<Kind> {
     let cells = || runs.iter().map(|run| &run.cells[column]).filter(|cell| !cell.is_empty());
     let like_number = |cell: &Cell| {
-        cell.to_string().starts_with(|c: char| c.is_ascii_digit() || "-+.".contains(c))
+        cell.to_string()
+            .trim_start_matches(['-', '+', '.'])
+            .starts_with(|c: char| c.is_ascii_digit())
     };
     let is_text = spec.values == Values::Unstated && !spec.log && !cells().any(like_number);
     match &spec.values {
@@ -168,7 +175,8 @@ fn kind(spec: &Spec, column: usize, runs: &[Run]) -> Result<Kind> {
         _ => {}
     }
     let kind = |(low, high)| Kind::Numeric { low, high, log: spec.log };
-    let reader = Factor { symbol: ' ', name: spec.name.clone(), kind: kind((0.0, 0.0)) };
+    let reader =
+        Factor { symbol: ' ', name: spec.name.clone(), kind: kind((0.0, 0.0)), is_block: false };
     let mut seen = (f64::INFINITY, f64::NEG_INFINITY);
     for run in runs {
         let value = reader.value(&run.cells[column]).map_err(|error| error.at(run.place))?;

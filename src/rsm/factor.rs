@@ -5,9 +5,9 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::runs::{Cell, same_name};
+use crate::formats::runs::{Cell, Mark, is_doubtful_time, same_name};
+use crate::formats::value::Value;
 use crate::learn::surface::Coding;
-use crate::scenario::units;
 
 const MOST_FACTORS: usize = 20;
 pub(super) const MOST_LEVELS: usize = 100;
@@ -24,6 +24,7 @@ pub(crate) struct Spec {
     pub whole: bool,
     /// Whether the values were written as times. They are then in seconds.
     pub timed: bool,
+    pub is_block: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,12 +37,17 @@ pub(crate) enum Values {
     Names(Vec<String>),
 }
 
-/// A plain number, or a time such as `10us` in seconds.
+/// A plain number, or in seconds a duration such as `10us` or a date.
 pub(crate) fn quantity(text: &str) -> Option<f64> {
-    let plain = text.trim().parse::<f64>().ok();
-    // To SimGrid, "m" is minutes, "d" days and "w" weeks. In a table they could be anything.
-    let is_time = ["s", "min", "h"].iter().any(|unit| text.trim().ends_with(unit));
-    plain.or(units::seconds(text).ok().filter(|_| is_time)).filter(|value| value.abs() <= LARGEST)
+    let value = match text.trim().parse() {
+        Ok(number) => number,
+        Err(_) if text.contains(',') || is_doubtful_time(text) => return None,
+        Err(_) => match Value::read(text.trim(), Mark::Point)? {
+            Value::Number(value) | Value::Seconds(value) | Value::Flop(value) => value,
+            Value::Time(time) => time.seconds(),
+        },
+    };
+    Some(value).filter(|value| value.abs() <= LARGEST)
 }
 
 impl FromStr for Spec {
@@ -65,7 +71,8 @@ impl FromStr for Spec {
         };
         let (log, whole) = (marks.contains(&"log"), marks.contains(&"int"));
         let timed = list.is_some_and(|list| list.contains(['s', 'm', 'h']));
-        let spec = Self { name: name.trim().to_owned(), values, log, whole, timed };
+        let spec =
+            Self { name: name.trim().to_owned(), values, log, whole, timed, is_block: false };
         match spec.ends() {
             Some((low, _)) if log && low <= 0.0 => {
                 refuse!("{low} has no logarithm; start above 0, or drop :log")
@@ -112,6 +119,11 @@ impl Values {
 }
 
 impl Spec {
+    pub fn block(name: &str) -> Self {
+        let (name, values) = (name.trim().to_owned(), Values::Names(Vec::new()));
+        Self { name, values, log: false, whole: false, timed: false, is_block: true }
+    }
+
     pub fn ends(&self) -> Option<(f64, f64)> {
         match &self.values {
             Values::Range(low, high) => Some((*low, *high)),
@@ -128,6 +140,9 @@ pub(crate) struct Factor {
     pub name: String,
     #[serde(flatten)]
     pub kind: Kind,
+    /// A block shifts the response, and interacts with nothing.
+    #[serde(rename = "block", skip_serializing_if = "std::ops::Not::not")]
+    pub is_block: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -160,7 +175,12 @@ impl Factor {
             }
             let symbol =
                 own(spec).or_else(|| spare.next()).expect("there are more letters than factors");
-            let factor = Self { symbol, name: spec.name.clone(), kind: kind(at, spec)? };
+            let factor = Self {
+                symbol,
+                name: spec.name.clone(),
+                kind: kind(at, spec)?,
+                is_block: spec.is_block,
+            };
             if factor.ends().0 == factor.ends().1 {
                 refuse!(
                     "the factor {} is constant at {}, so its effect cannot be measured; vary it, or drop it",
@@ -216,9 +236,15 @@ impl Factor {
         }
     }
 
+    /// For a block, the value that stands for the mean over all blocks. All its inputs are 0.
+    pub fn mean_block(&self) -> Option<f64> {
+        self.levels().filter(|_| self.is_block).map(|levels| levels.len() as f64)
+    }
+
     pub fn cell(&self, value: f64) -> Cell {
-        self.levels()
-            .map_or(Cell::Number(value), |levels| Cell::Text(levels[value as usize].clone()))
+        let level =
+            |levels: &[String]| levels.get(value as usize).map_or("mean", |it| it).to_owned();
+        self.levels().map_or(Cell::Number(value), |levels| Cell::Text(level(levels)))
     }
 
     pub fn value(&self, cell: &Cell) -> Result<f64> {
@@ -262,6 +288,8 @@ impl Factor {
                 refuse!("{name} is given twice; keep one");
             }
         }
+        let point: Vec<_> =
+            point.into_iter().zip(factors).map(|it| it.0.or(it.1.mean_block())).collect();
         match point.iter().position(Option::is_none) {
             Some(at) => refuse!("{} is missing; give a value for every factor", factors[at].name),
             None => Ok(point.into_iter().flatten().collect()),

@@ -23,7 +23,9 @@ impl Decomposition {
     /// Refuses too few runs, and names the terms that the runs cannot tell apart.
     pub fn new(model: &Model, points: &[Vec<f64>]) -> Result<Self> {
         let (runs, columns) = (points.len(), model.columns.len());
-        model.check_runs(runs)?;
+        if runs < columns {
+            model.check_runs(runs)?;
+        }
         model.check_work(runs)?;
         let matrix = model.matrix(points);
         if matrix.amax() > 1e100 {

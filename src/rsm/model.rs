@@ -53,6 +53,7 @@ impl Order {
         let may_repeat =
             |factor: usize| self != Self::Interactions && factors[factor].levels().is_none();
         terms.retain(|term| term.powers().all(|(factor, power)| power == 1 || may_repeat(factor)));
+        terms.retain(|term| !term.is_interaction_with(|factor| factors[factor].is_block));
         terms
     }
 }
@@ -64,6 +65,10 @@ impl Term {
 
     fn power_of(&self, factor: usize) -> usize {
         self.0.iter().filter(|&&it| it == factor).count()
+    }
+
+    pub fn is_interaction_with(&self, is_meant: impl Fn(usize) -> bool) -> bool {
+        self.0.len() > 1 && self.0.iter().copied().any(is_meant)
     }
 
     pub fn is_square(&self) -> bool {
@@ -218,7 +223,7 @@ impl Model {
         DMatrix::from_row_iterator(points.len(), self.columns.len(), rows)
     }
 
-    /// There must be a run to spare, or the error cannot be estimated.
+    /// Whether there is a run to spare, without which the error cannot be estimated.
     pub fn check_runs(&self, runs: usize) -> Result<()> {
         let needed = self.columns.len();
         if runs <= needed {

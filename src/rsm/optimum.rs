@@ -32,6 +32,7 @@ impl Bounds {
     /// Each factor's own range or levels, unless one of `within` names it.
     pub fn all(data: &Data, within: &[Spec]) -> Result<Vec<Self>> {
         let own = |factor: &Factor| match factor.levels() {
+            Some(_) if factor.is_block => Self::Listed(factor.mean_block().into_iter().collect()),
             Some(levels) => Self::Listed((0..levels.len()).map(|level| level as f64).collect()),
             None => Self::Range(factor.ends()),
         };

@@ -65,7 +65,7 @@ impl Surface {
         let mut coefficients = decomposition.solve(&centred);
         coefficients[0] += mean;
         let mut residuals = decomposition.residuals(&centred);
-        if residuals.norm() <= ROUNDING * observed.norm() {
+        if residuals.norm() <= ROUNDING * observed.norm() || data.runs() == coefficients.len() {
             residuals.fill(0.0);
         }
         let seen =
@@ -93,14 +93,20 @@ impl Surface {
         self.residuals.norm_squared()
     }
 
+    /// Whether there are only as many runs as coefficients. The error is then unknown, and whatever
+    /// depends on it is NaN.
+    pub fn is_saturated(&self) -> bool {
+        self.error_df() == 0
+    }
+
     pub(super) fn mse(&self) -> f64 {
         self.sse() / self.error_df() as f64
     }
 
     /// How many standard errors an interval of this confidence reaches to either side.
     pub(super) fn student(&self, confidence: f64) -> f64 {
-        let student = StudentsT::new(0.0, 1.0, self.error_df() as f64).expect("a run is spare");
-        student.inverse_cdf(0.5 + confidence / 2.0)
+        let student = StudentsT::new(0.0, 1.0, self.error_df() as f64);
+        student.map_or(f64::NAN, |it| it.inverse_cdf(0.5 + confidence / 2.0))
     }
 
     /// The value on the model's scale.
@@ -121,7 +127,7 @@ impl Surface {
             let interval = |variance: f64| {
                 let ends = [-1.0, 1.0]
                     .map(|side| self.power.undo(height + side * reach * variance.sqrt()));
-                extent(ends).into()
+                if self.is_saturated() { [f64::NAN; 2] } else { extent(ends).into() }
             };
             Prediction {
                 predicted: self.power.undo(height),
@@ -135,8 +141,8 @@ impl Surface {
     }
 
     fn extrapolation(&self, point: &[f64], leverage: f64) -> Option<String> {
-        let outside =
-            (0..point.len()).find(|&at| !(self.seen[at].0..=self.seen[at].1).contains(&point[at]));
+        let mut varied = (0..point.len()).filter(|&at| !self.model.factors[at].is_block);
+        let outside = varied.find(|&at| !(self.seen[at].0..=self.seen[at].1).contains(&point[at]));
         if let Some(at) = outside {
             let factor = &self.model.factors[at];
             let [value, low, high] =

@@ -58,7 +58,15 @@ impl Availability {
         let stamps = self.times_s.iter().copied().zip(self.values.iter().copied());
         match self.times_s[self.values.len()] {
             FOR_EVER_S => (stamps.collect(), None),
-            end_s => (stamps.skip(self.lead).collect(), Some(end_s - self.times_s[self.lead])),
+            end_s => {
+                // The subtraction may round to below the last stamp, or to a cycle that ends elsewhere.
+                let (first_s, last_s) =
+                    (self.times_s[self.lead], self.times_s[self.values.len() - 1]);
+                let near_s = (end_s - first_s).max(last_s);
+                let mut cycles_s = [near_s, near_s.next_up(), near_s.next_down()].into_iter();
+                let cycle_s = cycles_s.find(|&it| it >= last_s && first_s + it == end_s);
+                (stamps.skip(self.lead).collect(), cycle_s.or(Some(near_s)))
+            }
         }
     }
 

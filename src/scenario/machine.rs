@@ -181,7 +181,20 @@ impl Machine {
                 speeds.workers()
             );
         }
-        Ok(Self { speeds, source: Source::Given(traces) })
+        let machine = Self { speeds, source: Source::Given(traces) };
+        limits::availability_values(machine.given_values()).map(|()| machine)
+    }
+
+    /// How many values of given availability a draw holds. Neighbours with one speed and one trace,
+    /// such as the cores of a host, share theirs.
+    fn given_values(&self) -> u64 {
+        let Source::Given(traces) = &self.source else { return 0 };
+        let (speeds, mut last) = (self.speeds.draw(Seed(0)), None);
+        let workers = traces.iter().zip(speeds).filter_map(|it| Some((it.0.as_ref()?, it.1)));
+        let is_new = |&(trace, speed): &(&Arc<Availability>, f64)| {
+            last.replace((Arc::as_ptr(trace), speed)) != Some((Arc::as_ptr(trace), speed))
+        };
+        workers.filter(is_new).map(|it| it.0.values.len() as u64).sum()
     }
 
     pub fn workers(&self) -> u32 {
@@ -198,10 +211,7 @@ impl Machine {
         let workers = u64::from(self.workers());
         8 * match &self.source {
             Source::Drawn(load) => workers * load.steps.map_or(2, |steps| 5 + u64::from(steps.1)),
-            Source::Given(traces) => {
-                4 * workers
-                    + traces.iter().flatten().map(|it| 2 * it.times_s.len() as u64).sum::<u64>()
-            }
+            Source::Given(_) => 4 * workers + 2 * self.given_values(),
         }
     }
 

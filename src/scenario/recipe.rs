@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::costs::Costs;
 use super::machine::Machine;
 use super::random::Seed;
-use super::{Platform, Scenario, Workload};
+use super::{Platform, Scenario, Workload, limits};
 use crate::error::Result;
 
 /// What scheduling costs. The defaults suit threads on one machine.
@@ -26,7 +26,11 @@ impl Default for Network {
 
 impl Network {
     pub fn delay_s(&self) -> f64 {
-        self.latency_s + self.message_bytes as f64 / self.bandwidth
+        // A loopback link may be given an enormous bandwidth, to stand for none at all.
+        match self.latency_s + self.message_bytes as f64 / self.bandwidth {
+            delay_s if delay_s < limits::TIME.least => 0.0,
+            delay_s => delay_s,
+        }
     }
 }
 

@@ -21,15 +21,22 @@ impl CostUnit {
     pub const SECONDS: Self = Self::Time { exponent: 0 };
 
     pub fn parse(text: &str) -> Result<Self> {
+        match Self::named(text) {
+            Some(unit) => Ok(unit),
+            None => refuse!("{} is not a unit of cost; use flop, s, ms, us or ns", quoted(text)),
+        }
+    }
+
+    pub fn named(text: &str) -> Option<Self> {
         let exponent = match text.to_lowercase().as_str() {
-            "flop" | "flops" => return Ok(Self::Flop),
-            "s" | "sec" | "secs" | "seconds" => 0,
+            "flop" | "flops" => return Some(Self::Flop),
+            "s" | "sec" | "secs" | "second" | "seconds" => 0,
             "ms" | "msec" | "millis" | "milliseconds" => -3,
             "us" | "µs" | "μs" | "usec" | "micros" | "microseconds" => -6,
             "ns" | "nsec" | "nanos" | "nanoseconds" => -9,
-            _ => refuse!("{} is not a unit of cost; use flop, s, ms, us or ns", quoted(text)),
+            _ => return None,
         };
-        Ok(Self::Time { exponent })
+        Some(Self::Time { exponent })
     }
 
     /// The flop in one of these.
@@ -67,15 +74,64 @@ fn as_seconds(number: f64, unit: &str) -> Option<f64> {
         "us" | "µs" | "μs" => shifted(number, -6),
         "ms" => shifted(number, -3),
         "" | "s" => number,
-        "m" | "min" => number * 60.0,
-        "h" => number * 3600.0,
-        "d" => number * 86_400.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => number * 60.0,
+        "h" | "hr" | "hrs" | "hour" | "hours" => number * 3600.0,
+        "d" | "day" | "days" => number * 86_400.0,
         "w" => number * 604_800.0,
-        _ => return None,
+        // "Ms" is no millisecond.
+        _ if unit.len() < 3 => return None,
+        _ => match CostUnit::named(unit)? {
+            CostUnit::Time { exponent } => shifted(number, exponent),
+            CostUnit::Flop => return None,
+        },
     })
 }
 
-fn as_flop(number: f64, unit: &str) -> Option<f64> {
+/// Seconds from M:S, H:M:S, D-H:M or D-H:M:S, as Slurm and `time` write them.
+fn clock(text: &str, number: &dyn Fn(&str) -> Option<f64>) -> Option<f64> {
+    let (days, clock) = text.split_once('-').map_or((None, text), |it| (Some(it.0), it.1));
+    let units_s: &[f64] = match (days, clock.split(':').count()) {
+        (None, 2) => &[60.0, 1.0],
+        (_, 2 | 3) => &[3600.0, 60.0, 1.0],
+        _ => return None,
+    };
+    let parts = days.map(|days| (days, &86_400.0)).into_iter().chain(clock.split(':').zip(units_s));
+    let part_s = |(part, &unit_s): (&str, &f64)| match part.parse::<u32>() {
+        Ok(whole) => Some(f64::from(whole) * unit_s),
+        Err(_) => number(part).filter(|part_s| unit_s == 1.0 && (0.0..60.0).contains(part_s)),
+    };
+    parts.map(part_s).sum()
+}
+
+/// Seconds from a time that states its units: `250ms`, `1m 2s`, `0:02:15`, `2 days 03:00:00` or
+/// `PT1M2S`. `number` reads the numbers in it.
+pub(crate) fn duration(text: &str, number: &dyn Fn(&str) -> Option<f64>) -> Option<f64> {
+    if let Some(rest) = text.strip_prefix("PT") {
+        return duration(&rest.to_lowercase(), number);
+    }
+    let (mut rest, mut total_s, mut last_unit_s) = (text.trim(), 0.0, f64::INFINITY);
+    while rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        let is_exponent = |at: usize| {
+            rest[at..]
+                .strip_prefix(['e', 'E'])
+                .is_some_and(|it| !it.starts_with(char::is_alphabetic))
+        };
+        let Some((at, _)) =
+            rest.char_indices().find(|it| it.1.is_alphabetic() && !is_exponent(it.0))
+        else {
+            return Some(total_s + clock(rest, number)?);
+        };
+        let after = rest[at..].trim_start_matches(char::is_alphabetic);
+        let unit = &rest[at..rest.len() - after.len()];
+        // Units that do not fall, as in "1s 2s", are of separate values.
+        last_unit_s = as_seconds(1.0, unit).filter(|&unit_s| unit_s < last_unit_s)?;
+        total_s += as_seconds(number(rest[..at].trim_end())?, unit)?;
+        rest = after.strip_prefix(", ").unwrap_or(after).trim_start();
+    }
+    (rest.is_empty() && last_unit_s.is_finite() && total_s.is_finite()).then_some(total_s)
+}
+
+pub(crate) fn as_flop(number: f64, unit: &str) -> Option<f64> {
     let thousands = power(&PREFIXES, unit, &["f", "flop"])
         .or_else(|| power(&LONG_PREFIXES, unit, &["flops"]))
         .or(unit.is_empty().then_some(0))?;
@@ -106,7 +162,9 @@ pub(crate) fn number(text: &str) -> Result<f64> {
 }
 
 pub(crate) fn seconds(text: &str) -> Result<f64> {
-    quantity(text, "a time, such as 0.5, 16.6us or 2ms (ns, us, ms, s, min, h)", as_seconds)
+    let wanted = "a time, such as 0.5, 16.6us, 1m30s or 0:02:15 (ns, us, ms, s, min, h)";
+    quantity(text, wanted, as_seconds)
+        .or_else(|error| duration(text, &|part| number(part).ok()).ok_or(error))
 }
 
 pub(crate) fn flop_per_second(text: &str) -> Result<f64> {
@@ -139,6 +197,9 @@ pub(crate) fn cost(text: &str) -> Result<(f64, Option<CostUnit>)> {
 
 /// A whole number, which may be written `1e6` or `2^20`.
 pub(crate) fn count(text: &str) -> Result<u64> {
+    if let Ok(exact) = text.trim().parse() {
+        return Ok(exact);
+    }
     let value = match text.split_once('^') {
         Some((base, exponent)) => {
             number(base).and_then(|base| Ok(libm::pow(base, number(exponent)?)))
@@ -171,11 +232,18 @@ mod tests {
         assert_eq!(cost("2Mf"), Ok((2e6, Some(CostUnit::Flop))));
         assert_eq!(cost("2e8"), Ok((2e8, None)));
         assert_eq!(count("2^20"), Ok(1 << 20));
+        assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
+        for text in ["1m 2.5s", "1m2.5s", "1:02.5", "0:01:02.5", "0 days 00:01:02.5", "PT1M2.5S"] {
+            assert_eq!(seconds(text), Ok(62.5), "{text}");
+        }
+        assert_eq!(seconds("2-03:00:00"), Ok(183_600.0));
     }
 
     #[test]
     fn wrong_units_and_numbers_are_refused() {
-        for text in ["", "ms", "-1", "nan", "inf", "1e999", "1Gf", "1,5"] {
+        for text in
+            ["", "ms", "-1", "nan", "inf", "1e999", "1Gf", "1,5", "1s 2s", "1m 2", "1Ms", "1:2:3:4"]
+        {
             assert!(seconds(text).is_err(), "{text}");
         }
         assert!(flop_per_second("1Kf").is_err());

@@ -1,9 +1,8 @@
 //! A dataset's scenarios as examples to learn from, and the groups that they fall into.
 
-use std::collections::HashMap;
-
 use super::features;
-use crate::dataset::{Dataset, Example, Level};
+use super::grouping::Grouping;
+use crate::dataset::{Dataset, Example, Level, Lineage};
 use crate::error::{Result, refuse};
 use crate::learn::{Progress, Rows, Subset};
 use crate::technique::Technique;
@@ -27,12 +26,30 @@ pub(crate) struct Corpus {
     pub repeats: u64,
 }
 
+/// Scenarios that are never split between training and testing.
+#[derive(Default)]
 pub(super) struct Group {
-    pub sweep: u64,
-    pub id: u64,
+    /// More than one where several sweeps have the same loop.
+    pub sources: Vec<Source>,
     pub scenarios: u64,
     /// The sum over its scenarios of the log of the best τ.
     pub hardness: f64,
+}
+
+impl Group {
+    /// The sweep that it first came in, and its number there.
+    pub fn name(&self) -> (u64, u64) {
+        (self.sources[0].sweep, self.sources[0].id)
+    }
+}
+
+/// A group of one sweep.
+pub(super) struct Source {
+    pub sweep: u64,
+    pub id: u64,
+    pub lineage: Option<Lineage>,
+    /// The fingerprints of its loops in their first replication.
+    pub loops: Vec<u64>,
 }
 
 pub(super) struct Tag {
@@ -68,24 +85,20 @@ impl Corpus {
             );
         }
         let mut rows = Rows::new(features::NAMES.len(), techniques.len())?;
-        let (mut groups, mut stretches, mut tags) = (Vec::new(), Vec::new(), Vec::new());
-        let mut indices = HashMap::new();
+        let (mut grouping, mut stretches, mut tags) =
+            (Grouping::new(dataset), Vec::new(), Vec::new());
         let repeats = dataset.scan(factor, progress, |example| {
-            let (sweep, id) = (example.sweep, example.ids.group);
-            let index = *indices.entry((sweep, id)).or_insert_with(|| {
-                groups.push(Group { sweep, id, scenarios: 0, hardness: 0.0 });
-                groups.len() - 1
-            });
+            let Some(index) = grouping.add(&example) else { return Ok(()) };
             if stretches.last().is_none_or(|&(_, last)| last != index) {
                 stretches.push((rows.len, index));
             }
-            groups[index].scenarios += 1;
-            groups[index].hardness +=
-                libm::log(example.tau.iter().copied().fold(f64::INFINITY, f64::min));
             rows.push(&features_of(&example)?, &example.tau)?;
             tags.extend(tagged.then(|| Tag::of(example)));
             Ok(())
         })?;
+        let repeats = repeats + grouping.repeats;
+        let (groups, merged_into) = grouping.finish();
+        stretches.iter_mut().for_each(|stretch| stretch.1 = merged_into[stretch.1]);
         Ok(Self { name, techniques, rows, groups, stretches, tags, repeats })
     }
 

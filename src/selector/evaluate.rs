@@ -100,16 +100,17 @@ impl<'a> Exam<'a> {
     /// Scores a model on the groups that it has not seen.
     pub fn of_model(mut self, model: &Model) -> Result<Scores> {
         let corpus = self.corpus;
-        let unseen = corpus.subset(|_, group| !model.trained_on.contains(&corpus.groups[group]));
+        let (seen, note) = model.has_seen(corpus)?;
+        let unseen = corpus.subset(|_, group| !seen[group]);
         if unseen.len() == 0 {
             refuse!(
-                "{}: the model was trained on all of these scenarios; sweep others with another --seed",
+                "{}: the model was trained on all of these scenarios, or on their loops; sweep others with another --seed",
                 corpus.name
             );
         }
         self.add(model, &unseen, 1)?;
         let left_out = corpus.len() - self.cases.len() as u64;
-        Ok(Scores { left_out, ..self.scores() })
+        Ok(Scores { left_out, note, ..self.scores() })
     }
 
     /// Scores each fold with a model that was trained on the others.

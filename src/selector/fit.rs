@@ -1,8 +1,9 @@
 //! From a corpus to a model.
 
+use super::corpus::Source;
 use super::folds::{Folds, Role};
 use super::search::{Budget, Trial, search};
-use super::seen::Seen;
+use super::seen::{Seen, SeenLoops};
 use super::{Corpus, Model, features};
 use crate::error::{Result, refuse};
 use crate::learn::{Class, KNOBS, Learner, Progress, Subset, Training};
@@ -28,6 +29,16 @@ pub(crate) struct Fitted {
 }
 
 impl Plan<'_> {
+    /// The same for two plans just if they make the same model of a corpus.
+    pub fn identity(&self) -> String {
+        let Training { members, epochs, seed, .. } = self.training;
+        let Self { classes, search, .. } = self;
+        format!(
+            "classes {classes:?}, search {search:?}, members {members}, epochs {epochs:?}, seed {}",
+            seed.0
+        )
+    }
+
     /// Keeps a tenth of the groups out, to be scored later.
     pub fn fit(&self, corpus: &Corpus, progress: Progress) -> Result<Fitted> {
         let folds = Folds::new(corpus, self.training.seed, |_| true)?;
@@ -72,6 +83,8 @@ impl Plan<'_> {
             .numbers()
             .chain(validation.numbers())
             .for_each(|row| used[corpus.group_of(row)] = true);
+        let groups = corpus.groups.iter().zip(used).filter(|it| it.1);
+        let sources: Vec<&Source> = groups.flat_map(|it| &it.0.sources).collect();
         Ok(Fitted {
             scenarios: (examples.len() + validation.len()) as u64,
             validation_log_rmse: predictor.log_rmse(&sample),
@@ -82,9 +95,9 @@ impl Plan<'_> {
                 techniques: corpus.techniques.clone(),
                 learner,
                 regrets: mean_regrets(&examples, corpus.techniques.len())?,
-                trained_on: Seen::new(
-                    corpus.groups.iter().zip(used).filter(|it| it.1).map(|it| it.0),
-                ),
+                trained_on: Seen::new(sources.iter().copied()),
+                loops: Some(SeenLoops::new(sources.iter().copied())),
+                made_from: None,
                 predictor,
             },
         })

@@ -30,7 +30,7 @@ impl Folds {
             );
         }
         let key = |at: usize| (groups[at].hardness / groups[at].scenarios as f64) as f32;
-        let name = |at: usize| (groups[at].sweep, groups[at].id);
+        let name = |at: usize| groups[at].name();
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)).then(name(a).cmp(&name(b))));
         let (mut folds, mut generator) = (vec![0; groups.len()], seed.of("folds").generator());
         for stratum in order.chunks(FOLDS.into()) {

@@ -7,6 +7,7 @@ pub(crate) mod evaluate;
 pub(crate) mod features;
 mod fit;
 mod folds;
+mod grouping;
 pub(crate) mod scores;
 mod search;
 mod seen;
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::corpus::Corpus;
 pub(crate) use self::fit::{Fitted, Plan};
 pub(crate) use self::search::Budget;
-use self::seen::Seen;
+use self::seen::{Seen, SeenLoops};
 pub(crate) use self::store::is_model_file;
 use crate::error::{Result, refuse};
 use crate::learn::{Estimate, Learner, Predictor, onnx};
@@ -37,6 +38,12 @@ pub(crate) struct Model {
     /// Each technique's regret on the training data, which says which is the single best.
     regrets: Vec<f64>,
     trained_on: Seen,
+    /// Absent from the first release's models.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    loops: Option<SeenLoops>,
+    /// The data and settings, if `pipeline` trained it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_from: Option<String>,
     pub predictor: Predictor,
 }
 

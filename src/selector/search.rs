@@ -33,8 +33,8 @@ impl FromStr for Budget {
 
     fn from_str(text: &str) -> Result<Self> {
         let time = || Duration::try_from_secs_f64(units::seconds(text).ok()?).ok();
-        match (text.trim().parse(), text.trim().ends_with(char::is_alphabetic).then(time).flatten())
-        {
+        let is_time = text.trim().ends_with(char::is_alphabetic) || text.contains(':');
+        match (units::count(text).map(|it| it as usize), is_time.then(time).flatten()) {
             (Ok(trials @ 1..=MOST_TRIALS), _) => Ok(Self::Trials(trials)),
             (_, Some(time)) => Ok(Self::Time(time)),
             _ => refuse!(

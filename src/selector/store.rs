@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::seen::SeenLoops;
 use super::{Model, features};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::formats::output::Output;
@@ -55,6 +56,11 @@ impl Model {
         Self::from_files(folder, &description, &weights)
     }
 
+    /// Whether `pipeline` is known not to have made it. The first release's models do not tell.
+    pub fn is_from_train(&self) -> bool {
+        self.loops.is_some() && self.made_from.is_none()
+    }
+
     pub fn builtin() -> Self {
         let description = include_bytes!("../../models/builtin/model.json");
         Self::from_files(
@@ -62,6 +68,8 @@ impl Model {
             description,
             include_bytes!("../../models/builtin/weights.bin"),
         )
+        // It has learnt from `broad` alone.
+        .map(|model| Self { loops: Some(SeenLoops::new([].into_iter())), ..model })
         .expect("a test opens the built-in model")
     }
 

@@ -3,19 +3,20 @@
 use serde::Serialize;
 
 use super::draws::Draws;
+use super::near_ties::NearTies;
 use super::ranking::{Question, Ranking, rank};
 use super::search::{Panel, Taus, best, candidates, named};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::scenario::{Scenario, limits, units};
 use crate::technique::Technique;
-use crate::technique::openmp::{Runtime, lb4omp_caveat};
+use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
 
 const RUNTIMES: [Runtime; 2] = [Runtime::Libgomp, Runtime::Libomp];
 /// Advice holds while it takes at most this much longer than the runtime's best schedule.
 pub(crate) const MARGIN: f64 = 0.05;
-/// Schedules this close to the best are as good, and the sturdiest of them is advised.
-const AS_GOOD: f64 = 0.002;
+/// A change that saves less than this is not worth making.
+pub(crate) const WORTHWHILE: f64 = 0.01;
 /// The overheads are not scanned where the candidates take more chunks than this on one draw.
 const MOST_SCANNED_CHUNKS: u64 = 1 << 23;
 
@@ -62,9 +63,50 @@ pub(crate) struct Advice {
     /// The best technique as LB4OMP spells it, and what to know about that.
     pub lb4omp: Option<String>,
     pub lb4omp_caveat: Option<&'static str>,
+    /// The value of `KMP_WEIGHTS`, for the first draw.
+    pub lb4omp_weights: Option<String>,
     pub libgomp: Option<Schedule>,
     pub libomp: Option<Schedule>,
     pub longest_first: Option<LongestFirst>,
+}
+
+/// What the schedule that is in use takes, beside the advice.
+#[derive(Debug, Serialize)]
+pub(crate) struct Current {
+    pub schedule: String,
+    pub libgomp: Change,
+    pub libomp: Change,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Change {
+    #[serde(flatten)]
+    pub pick: Pick,
+    /// The advised schedule, or `None` if the present one is fine.
+    pub change_to: Option<String>,
+    /// The share of its time that the advised one would save.
+    pub saving: f64,
+}
+
+impl Current {
+    /// `techniques` are what libgomp and libomp make of the schedule.
+    pub fn of(
+        engine: &mut Engine,
+        draws: &Draws,
+        advice: &Advice,
+        (schedule, techniques): (String, [Technique; 2]),
+    ) -> Result<Self> {
+        let picks = measure(engine, draws, techniques.into())?;
+        let change = |technique: Technique, advised: &Option<Schedule>| {
+            let pick = *picks.iter().find(|it| it.technique == technique).expect("it was measured");
+            let saving = advised.as_ref().map_or(0.0, |it| (1.0 - it.pick.tau / pick.tau).max(0.0));
+            let worthwhile = advised.as_ref().filter(|_| saving >= WORTHWHILE);
+            Change { pick, change_to: worthwhile.map(|it| it.omp_schedule.clone()), saving }
+        };
+        let (libgomp, libomp) =
+            (change(techniques[0], &advice.libgomp), change(techniques[1], &advice.libomp));
+        Ok(Self { schedule, libgomp, libomp })
+    }
 }
 
 fn picks(ranking: &Ranking) -> impl Iterator<Item = Pick> {
@@ -78,32 +120,6 @@ fn measure(engine: &mut Engine, draws: &Draws, techniques: Vec<Technique>) -> Re
     Ok(picks(&rank(engine, draws, &question, || {})?).collect())
 }
 
-/// Of the runtime's schedules that are as good as its best, the one with the fewest chunks, which
-/// suffers least if the overhead is higher than thought. Sizes that win by luck fit only these very
-/// costs, so they come last: any `static,k`, and those that the search found next to a poor size.
-fn sturdiest(
-    taus: &Taus,
-    searched: &Taus,
-    runtime: Runtime,
-    scenario: &Scenario,
-) -> Option<Technique> {
-    let limit = best(taus, |it| runtime.runs(it))?.1 * (1.0 + AS_GOOD);
-    let size = |it: Technique| it.least_tasks(scenario.tasks(), scenario.workers()).unwrap_or(1);
-    let is_lucky = |it: Technique| {
-        let is_near = |other: Technique| {
-            other.entry().name == it.entry().name
-                && (size(it).div_ceil(2)..=2 * size(it)).contains(&size(other))
-        };
-        let near = searched.iter().filter(|other| is_near(*other.0)).map(|other| *other.1);
-        it != named("STATIC")
-            && near.clone().fold(0.0, f64::max) > 1.02 * near.fold(f64::INFINITY, f64::min)
-    };
-    let as_good =
-        taus.iter().filter(|&(&it, &tau)| runtime.runs(it) && tau <= limit).map(|it| *it.0);
-    let is_dealt = |it: Technique| it.entry().name == "STATIC" && it != named("STATIC");
-    as_good.min_by_key(|&it| (is_dealt(it), is_lucky(it), it.plan(scenario).expected_chunks))
-}
-
 pub(crate) fn advise(
     engine: &mut Engine,
     draws: &Draws,
@@ -115,24 +131,21 @@ pub(crate) fn advise(
     let mut known: Vec<Pick> = picks(ranking).collect();
     let panel = search.then(|| Panel::new(draws)).transpose()?;
     let taus = panel.as_ref().map(|it| it.search(engine)).transpose()?.unwrap_or_default();
+    let mut near_ties = NearTies::new(&first)?;
     if search {
-        let winners = RUNTIMES.map(|runtime| {
-            [
-                best(&taus, |it| runtime.runs(it)).map(|it| it.0),
-                sturdiest(&taus, &taus, runtime, &first),
-            ]
-        });
-        known.extend(measure(engine, draws, winners.into_iter().flatten().flatten().collect())?);
+        let mut winners = Vec::new();
+        for runtime in RUNTIMES {
+            winners.extend(best(&taus, |it| runtime.runs(it)).map(|it| it.0));
+            winners.extend(near_ties.choose(engine, &taus, &taus, runtime)?);
+        }
+        known.extend(measure(engine, draws, winners)?);
         known.sort_by(|a, b| a.tau.total_cmp(&b.tau).then(a.technique.cmp(&b.technique)));
     }
     let best = known[0];
-    let mut schedules = RUNTIMES.map(|runtime| {
-        let advised = sturdiest(
-            &known.iter().map(|it| (it.technique, it.tau)).collect(),
-            &taus,
-            runtime,
-            &first,
-        )?;
+    let known_taus = known.iter().map(|it| (it.technique, it.tau)).collect();
+    let [gomp, omp] = RUNTIMES.map(|runtime| near_ties.choose(engine, &known_taus, &taus, runtime));
+    let mut schedules = [(RUNTIMES[0], gomp?), (RUNTIMES[1], omp?)].map(|(runtime, advised)| {
+        let advised = advised?;
         let pick = *known.iter().find(|it| it.technique == advised)?;
         let omp_schedule = runtime.schedule(advised, tasks, workers)?;
         Some(Schedule {
@@ -155,7 +168,17 @@ pub(crate) fn advise(
     let lb4omp = Runtime::Lb4omp.schedule(best.technique, tasks, workers);
     let lb4omp_caveat = lb4omp.as_ref().and(lb4omp_caveat(best.technique));
     let [libgomp, libomp] = schedules;
-    Ok(Advice { searched: search, best, lb4omp, lb4omp_caveat, libgomp, libomp, longest_first })
+    let lb4omp_weights = lb4omp.as_ref().and(lb4omp_weights(best.technique, &first));
+    Ok(Advice {
+        searched: search,
+        best,
+        lb4omp,
+        lb4omp_caveat,
+        lb4omp_weights,
+        libgomp,
+        libomp,
+        longest_first,
+    })
 }
 
 /// Only measured costs can be put in order.

@@ -2,6 +2,7 @@
 
 use crate::engine::{Engine, Outcome, RUN_BYTES, Run};
 use crate::error::Result;
+use crate::memory;
 use crate::scenario::Scenario;
 use crate::scenario::machine::Host;
 use crate::scenario::random::Seed;
@@ -60,6 +61,9 @@ impl Draws {
         let plan = &plan;
         let shares_costs = self.recipe.is_random_only_in_availability();
         let tables = if shares_costs { self.recipe.machine.bytes() } else { self.recipe.bytes() };
+        // The first draw stays while the others are made.
+        let further = if self.count > 1 { tables } else { 0 };
+        memory::check(self.recipe.bytes() + further, "simulating several draws")?;
         let runs = runs_per_draw as u64;
         let builds = (0..self.count).map(|draw| move || plan(draw, self.scenario(draw)?));
         engine.stream_alike(runs, tables + RUN_BYTES * runs, builds, deliver)

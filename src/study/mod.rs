@@ -2,6 +2,7 @@
 
 pub(crate) mod advice;
 pub(crate) mod draws;
+mod near_ties;
 pub(crate) mod notices;
 pub(crate) mod ranking;
 mod search;

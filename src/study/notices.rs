@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use super::ranking::{Ranking, Standing};
 use crate::scenario::Scenario;
+use crate::scenario::costs::Costs;
+use crate::scenario::recipe::Recipe;
 use crate::technique::Technique;
 
 /// Closer than this, techniques count as tied however many draws there are.
@@ -25,6 +27,30 @@ pub(crate) enum Notice {
     AvailabilityTooSlow {
         first_change_s: f64,
     },
+    /// `task` counts from 0, and `over_next` is its cost over that of the second longest.
+    OneTaskDecides {
+        task: usize,
+        over_next: f64,
+    },
+}
+
+/// Whether the answer hangs on one measured cost, which a single interruption may have made.
+pub(crate) fn one_task_decides(recipe: &Recipe) -> Option<Notice> {
+    let Costs::Measured { values, .. } = &recipe.costs else { return None };
+    let (mut task, mut longest, mut next, mut sum) = (0, 0.0, 0.0, 0.0);
+    for (at, &cost) in values.iter().enumerate() {
+        if cost > longest {
+            (task, longest, next) = (at, cost, longest);
+        } else {
+            next = cost.max(next);
+        }
+        sum += cost;
+    }
+    let share = sum / f64::from(recipe.machine.workers());
+    let sets_bound = longest > share && longest > 1.1 * next;
+    let stands_out = longest > 3.0 * next && longest - next > 0.2 * share;
+    (next > 0.0 && recipe.machine.workers() > 1 && (sets_bound || stands_out))
+        .then(|| Notice::OneTaskDecides { task, over_next: longest / next })
 }
 
 /// Whether a paired t-test at about 5% finds `other` slower than `best`.
@@ -37,7 +63,7 @@ fn told_apart(best: &Standing, other: &Standing) -> bool {
     gap > NEGLIGIBLE * best.tau && gap > critical * (squares / freedom / count).sqrt()
 }
 
-pub(crate) fn notices(ranking: &Ranking, first_draw: &Scenario) -> Vec<Notice> {
+pub(crate) fn notices(ranking: &Ranking, recipe: &Recipe, first_draw: &Scenario) -> Vec<Notice> {
     let (best, platform, mut notices) = (&ranking.results[0], &first_draw.platform, Vec::new());
     let tied = ranking.results.iter().take_while(|other| !told_apart(best, other));
     let techniques: Vec<Technique> = tied.map(|standing| standing.technique).collect();
@@ -58,5 +84,6 @@ pub(crate) fn notices(ranking: &Ranking, first_draw: &Scenario) -> Vec<Notice> {
     if let Some(first_change_s) = first_change_s.filter(|&change_s| change_s >= best.t_par) {
         notices.push(Notice::AvailabilityTooSlow { first_change_s });
     }
+    notices.extend(one_task_decides(recipe));
     notices
 }

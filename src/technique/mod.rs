@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use self::catalog::{CATALOG, Entry};
 pub(crate) use self::plan::{Family, Plan};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, units};
 
 /// A way to cut a loop into chunks, such as `GSS`, `SS,25` or `STATIC,/4`.
 ///
@@ -80,6 +80,36 @@ impl Technique {
         let mut portfolio: Vec<Self> = all.filter(|it| !it.outside_portfolio).collect();
         portfolio.sort();
         portfolio
+    }
+
+    /// What libgomp and what libomp make of a technique's name, or of any value of `OMP_SCHEDULE`.
+    pub(crate) fn in_runtimes(text: &str) -> Result<[Self; 2]> {
+        let (name, parameter) = parts(text);
+        let Some(names) = openmp::by_runtime(name) else { return text.parse().map(|it| [it; 2]) };
+        // `auto` ignores a chunk size.
+        let size = parameter.filter(|_| !name.eq_ignore_ascii_case("auto"));
+        let [gomp, omp] =
+            names.map(|name| size.map_or(name.to_owned(), |it| format!("{name},{it}")));
+        Ok([gomp.parse()?, omp.parse()?])
+    }
+
+    /// The techniques that a name stands for: one, the two of `guided` or `auto`, or the `portfolio`.
+    pub(crate) fn all_named(text: &str) -> Result<Vec<Self>> {
+        if text.eq_ignore_ascii_case("portfolio") {
+            return Ok(Self::portfolio());
+        }
+        Self::in_runtimes(text).map(|both| or_portfolio(both.into()))
+    }
+
+    /// With a share such as `/64` turned into a number of tasks.
+    pub(crate) fn sized(self, tasks: u32, workers: u32) -> Self {
+        match (self.least, self.least_tasks(tasks, workers)) {
+            (Least::Share(_), Some(1)) if self.entry().name != "STATIC" => {
+                Self::new(self.row.into(), Least::Default)
+            }
+            (Least::Share(_), Some(size)) => Self::new(self.row.into(), Least::Tasks(size)),
+            _ => self,
+        }
     }
 
     /// Each known technique, with no parameter.
@@ -140,33 +170,42 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
 /// Takes OpenMP's names too.
 fn row_named(name: &str) -> Option<usize> {
     let name = match name.to_lowercase().as_str() {
-        "dynamic" | "monotonic:dynamic" => "SS",
+        "dynamic" => "SS",
         "trapezoidal" => "TSS",
         _ => name,
     };
     entries().position(|entry| entry.name.eq_ignore_ascii_case(name))
 }
 
+/// A schedule's kind and its parameter. OpenMP's modifiers make no difference to one queue.
+fn parts(text: &str) -> (&str, Option<&str>) {
+    let (name, parameter) =
+        text.split_once(',').map_or((text, None), |it| (it.0, Some(it.1.trim())));
+    let is_modifier = |it: &(&str, &str)| {
+        ["monotonic", "nonmonotonic"].iter().any(|word| it.0.trim().eq_ignore_ascii_case(word))
+    };
+    (name.split_once(':').filter(is_modifier).map_or(name, |it| it.1).trim(), parameter)
+}
+
 impl FromStr for Technique {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (name, parameter) = text.split_once(',').map_or((text, None), |it| (it.0, Some(it.1)));
-        let name = name.trim();
-        if name.eq_ignore_ascii_case("guided") {
-            refuse!("guided is two techniques: name GSS for libgomp's, or GSS-LLVM for libomp's");
+        let (name, parameter) = parts(text);
+        if let Some([gomp, omp]) = openmp::by_runtime(name) {
+            refuse!("{name} is two techniques: name {gomp} for libgomp's, or {omp} for libomp's");
         }
         let Some(row) = row_named(name) else {
             let names: Vec<&str> = entries().map(|entry| entry.name).collect();
             refuse!("{} is not a technique; use one of {}", quoted(name), names.join(", "));
         };
-        let Some(parameter) = parameter.map(str::trim) else {
+        let Some(parameter) = parameter else {
             return Ok(Self::new(row, Least::Default));
         };
         let share = parameter.strip_prefix('/');
-        match share.unwrap_or(parameter).trim().parse() {
-            Ok(d @ 1..) if share.is_some() => Ok(Self::new(row, Least::Share(d))),
-            Ok(m @ 1..) => Ok(Self::new(row, Least::Tasks(m))),
+        match units::count(share.unwrap_or(parameter)).ok().and_then(|it| u32::try_from(it).ok()) {
+            Some(d @ 1..) if share.is_some() => Ok(Self::new(row, Least::Share(d))),
+            Some(m @ 1..) => Ok(Self::new(row, Least::Tasks(m))),
             _ => refuse!(
                 "in the technique {}, the comma must be followed by a chunk size of at least 1, as \
                  in SS,25, or by a share, as in SS,/4; name several techniques one by one",

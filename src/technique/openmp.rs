@@ -1,6 +1,7 @@
 //! Techniques as values of `OMP_SCHEDULE`, for loops marked `schedule(runtime)`.
 
 use super::Technique;
+use crate::scenario::Scenario;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -53,6 +54,24 @@ impl Runtime {
             technique.least_tasks(tasks, workers).or(kind.ends_with("dynamic").then_some(1));
         Some(least.map_or(kind.clone(), |least| format!("{kind},{least}")))
     }
+}
+
+/// What libgomp and libomp run for a kind of schedule that they differ on.
+pub(super) fn by_runtime(kind: &str) -> Option<[&'static str; 2]> {
+    match kind.to_lowercase().as_str() {
+        "guided" => Some(["GSS", "GSS-LLVM"]),
+        "auto" => Some(["STATIC", "GSS-LLVM"]),
+        _ => None,
+    }
+}
+
+/// LB4OMP's `KMP_WEIGHTS`, if the technique reads it: the workers' rates, scaled to a mean of 1.
+pub(crate) fn lb4omp_weights(technique: Technique, scenario: &Scenario) -> Option<String> {
+    let rates = scenario.platform.first_rates();
+    let mean = rates.iter().sum::<f64>() / rates.len() as f64;
+    let weight = |rate: &f64| ((1e4 * rate / mean).round() / 1e4).to_string();
+    (technique.reads_rates() && mean > 0.0)
+        .then(|| rates.iter().map(weight).collect::<Vec<_>>().join(","))
 }
 
 /// The techniques that LB4OMP spells as we do.

@@ -246,7 +246,7 @@ fn bad_input_gets_a_clear_error_and_leaves_nothing() {
         ("step,time_s\n0,1\n0.5,2\n", &["line 3", "whole number"]),
         ("step,time_s\n0,1\n0,-2\n", &["line 3", "negative"]),
         ("step,time\n0,1\n", &["no unit"]),
-        ("step,thread,time_s\n0,1,1\n", &["--column"]),
+        ("step,bytes,time_s\n0,1,1\n", &["--column"]),
         ("run,time_s\n0,1\n", &["no column is named step"]),
     ] {
         desk.write("steps.csv", text);

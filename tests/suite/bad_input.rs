@@ -114,7 +114,7 @@ fn output_is_replaced_only_when_asked() {
         "train out/dataset --out out/model --epochs 1",
         "export onnx --model out/model --out out/selector.onnx",
     ];
-    for command in commands.iter().chain(&["pipeline small.toml --out out"]) {
+    for command in commands.iter().chain(&["pipeline small.toml --out out --seed 2"]) {
         desk.refuses(command, &["already exists", "--force"]);
     }
     assert!(files.map(|file| desk.read(file)) == before);

@@ -71,10 +71,7 @@ fn without_a_driver_auto_says_in_one_line_that_it_uses_the_cpu() {
         "simulate --tasks 3000 --cost exponential:mean=1ms --workers 2 --samples 9000 --technique SS --threads 1",
     );
     assert!(wide.status.success());
-    assert_eq!(
-        String::from_utf8_lossy(&wide.stderr),
-        "running on the CPU: no GPU adapter or driver was found\n"
-    );
+    assert_eq!(String::from_utf8_lossy(&wide.stderr), "running on the CPU\n");
     assert_eq!(
         run("simulate --tasks 9 --cost 1ms --workers 2 --backend gpu").status.code(),
         Some(1)

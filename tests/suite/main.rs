@@ -20,6 +20,8 @@ mod closed_forms;
 #[cfg(feature = "cli")]
 mod commands;
 #[cfg(feature = "cli")]
+mod faults;
+#[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]
 mod own;

@@ -69,14 +69,14 @@ fn doubtful_cost_files_are_refused() {
         ("task,time\na,about 8\nb,1\n", &["line 2", "about 8"]),
         ("runtime_s\nfailed\n1\n", &["line 2", "failed"]),
         ("1.2.3\n1\n2\n", &["line 1", "1.2.3"]),
-        ("id,runtime_s\n1,5\n2,6\n", &["--column", "\"id\""]),
+        ("bytes,runtime_s\n9,5\n2,6\n", &["--column", "\"bytes\""]),
         ("1,5\n2,25\n", &["line 1", "--decimal"]),
         ("task;runtime_s\na;1,234\nb;2,500\n", &["line 2", "1234", "--decimal"]),
         ("task;runtime_s\na;0,5\nb;2.5\n", &["line 3", "2.5"]),
         ("task,runtime_s\na,1\nb,2\nc,3,5\n", &["line 4", "cells"]),
         ("task,runtime_ms\na,1\n", &["runtime_ms", "--cost-unit"]),
-        ("5 s\n7 ms\n", &["line 2", "unit"]),
-        ("[1,\n null]", &["line 2", "null"]),
+        ("5 s\n7 kg\n", &["line 2", "7 kg"]),
+        ("[1,\n null]", &["index 1", "numbers"]),
         ("1\0\n\x002\0", &["UTF-16"]),
     ] {
         desk.write("costs", content);

@@ -1,5 +1,6 @@
 //! Running the command and the engines as users do.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -14,10 +15,7 @@ pub fn gpu() -> Option<Engine> {
     match Engine::new(Backend::Gpu) {
         Ok(engine) => Some(engine),
         Err(why) if std::env::var_os("CI").is_some() => panic!("{why}"),
-        Err(why) => {
-            eprintln!("skipped on the GPU: {why}");
-            None
-        }
+        Err(why) => skip(&why.to_string()),
     }
 }
 
@@ -33,10 +31,24 @@ pub fn repository(path: &str) -> PathBuf {
 /// Public data, which is kept beside the checkout.
 pub fn public(path: &str) -> Option<PathBuf> {
     let path = repository("../shared/cases").join(path);
-    if !path.exists() {
-        eprintln!("skipped: the public data at {} is absent", path.display());
+    let absent = format!("the public data at {} is absent", path.display());
+    match path.exists() {
+        true => Some(path),
+        false if std::env::var_os("LOOPCAST_NEEDS_PUBLIC_DATA").is_some() => panic!("{absent}"),
+        false => skip(&absent),
     }
-    path.exists().then_some(path)
+}
+
+/// Says that a test checks less than it should. It goes past the harness, which would hide it, and
+/// into the file that `scripts/check` counts.
+fn skip<T>(why: &str) -> Option<T> {
+    let line = format!("skipped {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    if let Some(path) = std::env::var_os("LOOPCAST_SKIPPED") {
+        let mut log = std::fs::File::options().append(true).create(true).open(path).unwrap();
+        log.write_all(line.as_bytes()).unwrap();
+    }
+    None
 }
 
 pub fn number(value: &Value) -> f64 {
@@ -94,6 +106,16 @@ impl Desk {
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.run(&format!("{arguments} --json")).0).unwrap()
+    }
+
+    /// Runs a command that must succeed, and name each of `words` on stdout or stderr.
+    #[track_caller]
+    pub fn says(&self, arguments: &str, words: &[&str]) {
+        let (stdout, stderr) = self.run(arguments);
+        let printed = stdout + &stderr;
+        for word in words {
+            assert!(printed.contains(word), "{arguments}: no {word:?} in: {printed}");
+        }
     }
 
     /// Runs a command that must exit with 2, print no result, and name each of `words`.

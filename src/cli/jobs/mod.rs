@@ -4,15 +4,15 @@ mod workload;
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, value_parser};
+use clap::Args;
 use serde_json::json;
 
 pub(super) use self::workload::WorkloadFlags;
-use super::options::Common;
+use super::options::{Common, count_in};
 use super::print;
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
-use crate::formats::output::Output;
+use crate::formats::output::claim;
 use crate::formats::runs::{Cell, Query, Run, Runs, Sheet, same_name};
 use crate::formats::{self, input};
 use crate::jobs::case::{Case, KEYS, key_of};
@@ -42,7 +42,7 @@ pub(super) struct Jobs {
     #[arg(long, value_name = "MEASURE=LIMIT", conflicts_with = "design")]
     target: Option<Target>,
     /// How often to draw generated jobs; results are the means
-    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = count_in::<u32>(1..=u32::MAX.into()))]
     replications: u32,
     /// Run each row of a table, whose columns are named as the flags are: processors, load, policy and so on
     #[arg(long, value_name = "FILE.csv")]
@@ -61,23 +61,6 @@ pub(super) struct Jobs {
     force: bool,
     #[command(flatten)]
     workload: WorkloadFlags,
-}
-
-/// Claims each path that is given, before any work is done. No two may be the same.
-pub(super) fn claim<const N: usize>(
-    paths: [&Option<PathBuf>; N],
-    force: bool,
-) -> Result<[Option<Output>; N]> {
-    let mut outputs = [const { None }; N];
-    for (at, path) in paths.iter().enumerate().filter_map(|(at, path)| Some((at, path.as_ref()?))) {
-        let is_same =
-            |other: &PathBuf| std::path::absolute(other).ok() == std::path::absolute(path).ok();
-        if paths[..at].iter().copied().flatten().any(is_same) {
-            refuse!("{} is named for two outputs; give each its own file", path.display());
-        }
-        outputs[at] = Some(Output::file(path, force)?);
-    }
-    Ok(outputs)
 }
 
 pub(super) fn check_on_cpu(common: &Common) -> Result<()> {

@@ -17,9 +17,12 @@ const MOST_SETTINGS: usize = 10_000;
 #[derive(Args)]
 #[command(next_help_heading = "Jobs and cluster")]
 pub(in crate::cli) struct WorkloadFlags {
-    /// A Standard Workload Format log, or the output of sacct -P; gzip too, and - for stdin
+    /// A Standard Workload Format log, or the output of sacct; gzip too, and - for stdin
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
+    /// Leave out the log's jobs that were submitted before this date, or in SWF this second
+    #[arg(long, value_name = "TIME", requires = "log")]
+    from: Option<String>,
     /// The 25 jobs of Chhabra and Singh's study, which run for 1 s unless --runtime says otherwise
     #[arg(long, conflicts_with = "log")]
     published: bool,
@@ -82,9 +85,9 @@ impl WorkloadFlags {
             });
         };
         let mut notes = Vec::new();
-        let log = formats::jobs::read(path, self.decimal, &mut notes)?;
+        let log = formats::jobs::read(path, self.decimal, self.from.as_deref(), &mut notes)?;
         notes.iter().for_each(|note| print::note(&format!("note: {}: {note}", input::name(path))));
-        Ok(Source::Log(log))
+        Ok(Source::Log(log.into()))
     }
 
     fn fixed(&self) -> Fixed {

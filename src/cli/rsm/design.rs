@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{TermFlags, assignment, settings};
-use crate::cli::jobs::{claim, text};
-use crate::cli::options::Common;
+use crate::cli::jobs::text;
+use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::{Result, quoted, refuse};
+use crate::formats::output::claim;
 use crate::formats::runs::{Cell, Mark, Sheet, same_name};
 use crate::report::rsm as report;
 use crate::rsm::design::space::Space;
@@ -49,21 +50,21 @@ pub(in crate::cli) struct DesignCommand {
     #[command(flatten)]
     model: TermFlags,
     /// D-optimal: all the runs, those set aside included [default: the coefficients and at least 5 more]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count_in::<u32>(0..=u32::MAX.into()))]
     runs: Option<u32>,
     /// D-optimal: runs set aside to repeat others, which measure the noise [default: 0]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     replicates: Option<u16>,
     /// D-optimal: runs set aside for the gaps between the others, which test the model [default: 0]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     lack_of_fit: Option<u16>,
     /// Factorial: how many values each range gets [default: 3]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(2..))]
+    #[arg(long, value_name = "N", value_parser = count_in::<u16>(2..=u16::MAX.into()))]
     levels: Option<u16>,
     /// Further runs at the centre [default: 0 for a factorial, 3 for the other textbook designs]
-    #[arg(long, value_name = "N", alias = "center")]
+    #[arg(long, value_name = "N", alias = "center", value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     centre: Option<u16>,
-    /// Central composite: the axial runs' distance over the cube's: face, rotatable or 1 to 10 [default: face]
+    /// Central composite: the axial runs' distance over the cube's: face, rotatable, orthogonal or 1 to 10 [default: face]
     #[arg(long, value_parser = alpha)]
     alpha: Option<Alpha>,
     /// A column with one value in every run, such as tasks=10000; repeatable
@@ -84,8 +85,9 @@ fn alpha(text: &str) -> Result<Alpha> {
     match (text, text.parse()) {
         ("face", _) => Ok(Alpha::Given(1.0)),
         ("rotatable", _) => Ok(Alpha::Rotatable),
+        ("orthogonal", _) => Ok(Alpha::Orthogonal),
         (_, Ok(alpha @ 1.0..=10.0)) => Ok(Alpha::Given(alpha)),
-        _ => refuse!("give face, rotatable, or a number from 1 to 10"),
+        _ => refuse!("give face, rotatable, orthogonal, or a number from 1 to 10"),
     }
 }
 
@@ -179,6 +181,7 @@ pub(super) fn json(design: &Design) -> Value {
         "factors": factors,
         "terms": design.model.labels(),
         "ln_det_xtx": design.ln_det_xtx,
+        "alpha": design.alpha,
         "design": design.runs.iter().map(|run| settings(factors, &run.point)).collect::<Value>(),
         "roles": design.runs.iter().map(|run| run.role).collect::<Vec<_>>(),
     })

@@ -6,11 +6,12 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::{NetworkFlags, TermFlags, assignment, settings};
-use crate::cli::jobs::{claim, text};
+use crate::cli::jobs::text;
 use crate::cli::options::Common;
 use crate::cli::print;
 use crate::error::{Result, refuse};
 use crate::formats::input;
+use crate::formats::output::claim;
 use crate::formats::runs::Mark;
 use crate::report::rsm::{self as report, Answers};
 use crate::rsm::choice::{Recipe, Transform};
@@ -41,6 +42,9 @@ pub(in crate::cli) struct Fit {
     /// A column that varies; add :log or :categorical, or =LOW..HIGH to set its coding; repeatable
     #[arg(long, value_name = "NAME", required = true)]
     factor: Vec<Spec>,
+    /// A column of blocks, such as days or machines, which gets a main effect only; repeatable
+    #[arg(long, value_name = "NAME")]
+    block: Vec<String>,
     /// Keep only the rows with this value, as in technique=GSS; repeatable
     #[arg(long = "where", value_name = "NAME=VALUE", value_parser = assignment)]
     keep: Vec<(String, String)>,
@@ -107,7 +111,9 @@ impl Fit {
             Reading { response: &self.response, keep: &self.keep, mark: self.decimal },
             Vec::new(),
         );
-        let data = reading.training(&self.file, &self.factor, &mut notes)?;
+        let blocks = self.block.iter().map(|name| Spec::block(name));
+        let specs: Vec<Spec> = self.factor.iter().cloned().chain(blocks).collect();
+        let data = reading.training(&self.file, &specs, &mut notes)?;
         let validation =
             self.validate.as_ref().map(|path| reading.validation(path, &data.factors, &mut notes));
         let validation = validation.transpose()?;
@@ -115,11 +121,14 @@ impl Fit {
         let points = self.points(&reading, &data.factors)?;
         let bounds = Bounds::all(&data, &self.within).map_err(|error| error.at("--within"))?;
 
-        let recipe = Recipe {
+        let mut recipe = Recipe {
             terms: self.model.terms(&data.factors)?,
             transform: self.transform,
             eliminate: self.backward,
         };
+        if self.model.terms.is_empty() {
+            print::notes(recipe.drop_aliased_interactions(&data).as_slice());
+        }
         let with_network =
             self.network || network_out.is_some() || !self.training.hidden.is_empty();
         let contest = Contest {

@@ -4,10 +4,10 @@ mod design;
 mod fit;
 mod study;
 
-use clap::{Args, Subcommand, value_parser};
+use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use super::options::Common;
+use super::options::{Common, count_in};
 use crate::error::{Result, refuse};
 use crate::formats::runs::Cell;
 use crate::rsm::factor::Factor;
@@ -52,17 +52,18 @@ impl TermFlags {
             return Ok(self.order.terms(factors));
         }
         let term = |text: &String| Term::parse(text, factors).map_err(|error| error.at("--terms"));
-        self.terms.iter().map(term).collect()
+        let blocks = factors.iter().filter(|it| it.is_block).map(|it| &it.name);
+        self.terms.iter().chain(blocks).map(term).collect()
     }
 }
 
 #[derive(Args)]
 struct NetworkFlags {
     /// The sizes of the network's hidden layer to search [default: 1,2,3,5,8]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = value_parser!(u8).range(1..=32))]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = count_in::<u8>(1..=32))]
     hidden: Vec<u8>,
     /// How many networks to train and score on validation runs; the median is reported
-    #[arg(long, value_name = "K", default_value_t = 5, value_parser = value_parser!(u32).range(1..=100))]
+    #[arg(long, value_name = "K", default_value_t = 5, value_parser = count_in::<u32>(1..=100))]
     seeds: u32,
 }
 

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, value_parser};
+use clap::Args;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{NetworkFlags, TermFlags, design};
 use crate::cli::jobs::{WorkloadFlags, check_on_cpu, text};
-use crate::cli::options::Common;
+use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::{Result, refuse};
 use crate::formats::output::Output;
@@ -46,16 +46,16 @@ pub(in crate::cli) struct Study {
     #[arg(long, value_name = "NAME", default_value = "mean_turnaround")]
     response: String,
     /// All the runs of the design [default: the coefficients, 2 more, and those set aside]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count_in::<u32>(0..=u32::MAX.into()))]
     runs: Option<u32>,
     /// Runs set aside to repeat others
-    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     replicates: u16,
     /// Runs set aside for the gaps between the others
-    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     lack_of_fit: u16,
     /// The most further runs, at new settings, on which to compare the models
-    #[arg(long, value_name = "N", default_value_t = 24, value_parser = value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 24, value_parser = count_in::<u16>(1..=1000))]
     validation_runs: u16,
     #[command(flatten)]
     model: TermFlags,

@@ -194,11 +194,13 @@ pub(in crate::engine) fn start_chosen(devices: &[usize]) -> Result<Vec<Arc<dyn O
     Ok(open_chosen(devices)?.into_iter().map(Gpu::start).collect())
 }
 
-/// Every hardware GPU, or why there is none.
+/// Every hardware GPU. It fails if the machine has cards, and none can be used.
 pub(in crate::engine) fn start_hardware() -> Result<Vec<Arc<dyn Offload>>> {
     let adapters = Adapters::find()?;
     match adapters.cards().as_slice() {
-        [] => Err(Error::failure(adapters.why_no_card())),
+        [] if adapters.hides_cards || missing_driver().is_some() => {
+            Err(Error::failure(adapters.why_no_card()))
+        }
         cards => cards.iter().map(|it| Ok(Gpu::open(it)?.start())).collect(),
     }
 }

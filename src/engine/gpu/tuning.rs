@@ -1,7 +1,6 @@
 //! How the work is cut for one device.
 
 use serde::{Deserialize, Serialize};
-use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::layout::ALLOWED_STEPS;
 use super::packer::expected_steps;
@@ -104,17 +103,5 @@ impl Tuning {
 /// A quarter of the memory that this process may use, which a job on a shared node is limited in.
 /// The host keeps the tables of all runs on a GPU, so that it can redo them if the GPU is lost.
 pub(crate) fn host_share_bytes() -> u64 {
-    memory_limit_bytes().unwrap_or(0).max(1 << 30) / 4
-}
-
-fn memory_limit_bytes() -> Option<u64> {
-    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    system.refresh_memory();
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[own]),
-        false,
-        ProcessRefreshKind::nothing(),
-    );
-    let limits = system.process(own).and_then(Process::cgroup_limits);
-    Some(system.total_memory().min(limits.map_or(u64::MAX, |it| it.total_memory)))
+    crate::memory::limit_bytes().unwrap_or(0).max(1 << 30) / 4
 }

@@ -10,8 +10,9 @@ pub(crate) use self::sheet::Sheet;
 use super::costs::is_summary;
 use super::input;
 pub(crate) use super::number::Mark;
-use super::number::is_missing;
+use super::number::{is_missing, is_number};
 use super::table::Table;
+use super::value::Value;
 use crate::error::{Error, Result, quoted, refuse};
 
 const MOST_RUNS: usize = 200_000;
@@ -26,7 +27,14 @@ pub(crate) enum Cell {
 
 impl Cell {
     pub fn new(text: &str, mark: Mark) -> Self {
-        mark.read(text).map_or_else(|| Self::Text(text.to_owned()), Self::Number)
+        match Value::read(text, mark) {
+            Some(Value::Number(number)) => Self::Number(number),
+            // Those who take it for a quantity expect a decimal point, and no groups of digits.
+            Some(value) if Value::read(text, Mark::Point) != Some(value) || text.contains(',') => {
+                Self::Text(value.to_string())
+            }
+            _ => Self::Text(text.to_owned()),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,6 +65,11 @@ impl fmt::Display for Cell {
             Self::Text(text) => f.write_str(text),
         }
     }
+}
+
+/// In a table, `5m` may be metres, `3d` dimensions and `9w` watts.
+pub(crate) fn is_doubtful_time(text: &str) -> bool {
+    text.trim().strip_suffix(['m', 'd', 'w']).is_some_and(|number| is_number(number.trim()))
 }
 
 pub(crate) fn same_name(one: &str, other: &str) -> bool {
@@ -212,7 +225,23 @@ impl Runs {
             }
             Ok(())
         })?;
+        (0..runs.names.len()).for_each(|column| runs.settle_times(column));
         Ok(runs)
+    }
+
+    /// Among cells that are surely durations, `5m` is five minutes.
+    fn settle_times(&mut self, column: usize) {
+        let time = |cell: &Cell, doubtful: bool| match cell {
+            Cell::Text(text) if is_doubtful_time(text) == doubtful => {
+                Value::read_any(text).filter(|it| matches!(it, Value::Seconds(_)))
+            }
+            _ => None,
+        };
+        if self.runs.iter().any(|run| time(&run.cells[column], false).is_some()) {
+            for cell in self.runs.iter_mut().map(|run| &mut run.cells[column]) {
+                time(cell, true).into_iter().for_each(|it| *cell = Cell::Text(it.to_string()));
+            }
+        }
     }
 
     fn offer(&mut self, run: Run, query: &Query) -> Result<()> {

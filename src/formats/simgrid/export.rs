@@ -13,6 +13,17 @@ const UNLIMITED_BYTES_PER_S: f64 = 1e21;
 /// SimGrid's fast CPU model takes only profiles that repeat, so the others do so after this long.
 const NEVER_S: f64 = 1e9;
 
+/// The settings under which SimGrid simulates our model. By default it models TCP, and rounds times
+/// to nanoseconds.
+pub(super) const SETTINGS: [(&str, &str); 4] = [
+    ("network/model", "CM02"),
+    ("network/crosstraffic", "0"),
+    ("network/TCP-gamma", "0"),
+    ("surf/precision", "1e-12"),
+];
+/// SimGrid's default CPU model mistimes an availability of 0.
+pub(super) const FOR_OUTAGES: (&str, &str) = ("cpu/optim", "TI");
+
 /// Whether an export writes files of this name.
 pub(crate) fn is_export_file(name: &str) -> bool {
     ["platform.xml", "costs.txt", "scenario.toml"].contains(&name)
@@ -43,9 +54,14 @@ pub(crate) fn write(
         routes +=
             &format!("    <route src=\"master\" dst=\"{id}\"><link_ctn id=\"net\"/></route>\n");
     }
+    let mut profiles = hosts.iter().filter_map(|host| host.availability.as_ref());
+    let has_outage = profiles.any(|it| it.stamps().0.iter().any(|stamp| stamp.1 == 0.0));
+    let settings = SETTINGS.into_iter().chain(has_outage.then_some(FOR_OUTAGES));
+    let config =
+        lines(settings.map(|(id, value)| format!("    <prop id=\"{id}\" value=\"{value}\"/>")));
     let platform = format!(
         "<?xml version=\"1.0\"?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n\
-         <platform version=\"4.1\">\n  <zone id=\"world\" routing=\"Full\">\n    \
+         <platform version=\"4.1\">\n  <config>\n{config}  </config>\n  <zone id=\"world\" routing=\"Full\">\n    \
          <host id=\"master\" speed=\"1Gf\">\n      <prop id=\"overhead_s\" value=\"{overhead_s:?}\"/>\n      \
          <prop id=\"message_bytes\" value=\"{message_bytes}\"/>\n    </host>\n{host_lines}    \
          <link id=\"net\" bandwidth=\"{:?}Bps\" latency=\"{latency_s:?}s\" sharing_policy=\"FATPIPE\"/>\n\

@@ -2,6 +2,7 @@
 
 mod elements;
 pub(crate) mod export;
+mod ignored;
 mod network;
 mod profile;
 
@@ -39,7 +40,9 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, master: Option<&str>) -> Result
     let text = input::text(bytes)?;
     let elements = elements::parse(&text)?;
     let placed = |element: &Element, error: crate::Error| {
-        error.at(format_args!("line {}: <{}>", input::line_at(&text, element.offset), element.name))
+        let id = element.get("id").map_or(String::new(), |id| format!(" id={}", quoted(id)));
+        let line = input::line_at(&text, element.offset);
+        error.at(format_args!("line {line}: <{}{id}>", element.name))
     };
     let mut reader = Reader { folder, ..Reader::default() };
     // Connections may stand before the hosts and traces that they name.
@@ -49,6 +52,7 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, master: Option<&str>) -> Result
         reader.add(element).map_err(|error| placed(element, error))?;
     }
     let Reader { mut hosts, names, mut notes, profiles, .. } = reader;
+    notes.extend(ignored::notes(&elements));
     if let Some(master) = master {
         let Some(&at) = names.get(master) else {
             let first = names.iter().min_by_key(|it| it.1).map_or("", |it| it.0);
@@ -88,13 +92,6 @@ impl Default for Reader<'_> {
 
 impl<'a> Reader<'a> {
     fn add(&mut self, element: &'a Element) -> Result<()> {
-        for (key, effect) in [
-            ("state_file", "state profiles are ignored: nothing is ever turned off"),
-            ("bandwidth_file", "bandwidth profiles are ignored"),
-            ("latency_file", "latency profiles are ignored"),
-        ] {
-            self.notes.extend(element.get(key).map(|_| format!("{effect} ({key})")));
-        }
         match element.name.as_str() {
             "host" | "peer" => {
                 let host = self.host(element)?;

@@ -18,9 +18,12 @@ impl Link {
     const NONE: Self = Self { latency_s: 0.0, bandwidth: f64::INFINITY };
 
     fn of(element: &Element, latency: &str, bandwidth: &str) -> Result<Self> {
+        // A Wi-Fi link lists a rate for each level of signal.
+        let first_rate =
+            |rates: &str| units::bytes_per_second(rates.split([',', ';']).next().unwrap_or(rates));
         Ok(Self {
             latency_s: element.read(latency, units::seconds)?.unwrap_or(0.0),
-            bandwidth: element.read(bandwidth, units::bytes_per_second)?.unwrap_or(f64::INFINITY),
+            bandwidth: element.read(bandwidth, first_rate)?.unwrap_or(f64::INFINITY),
         })
     }
 

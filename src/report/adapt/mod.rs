@@ -69,6 +69,11 @@ fn row(experiment: &Experiment, it: &Standing) -> Vec<String> {
 fn findings(experiment: &Experiment, standings: &Standings) -> Vec<String> {
     let Standings { best_fixed, oracle, agents, fixed } = standings;
     let (best, leader) = (&fixed[0], &agents[0]);
+    // With several loops, a share is a different size in each.
+    let best_fixed = match &experiment.application.loops[..] {
+        [only] => best_fixed.sized(only.costs.first().tasks(), experiment.application.workers()),
+        _ => *best_fixed,
+    };
     let way = |share: f64| {
         format!("{} {}", percent(share.abs()), if share < 0.0 { "less" } else { "more" })
     };

@@ -104,6 +104,9 @@ fn summary(scores: &Scores) -> Section {
     let rows = [
         Some(row("the selector", picks.regret, Some(picks.regret_interval), Some(picks.mean_tau))),
         picks
+            .regret_other_draw
+            .map(|regret| row("the selector, given another replication", regret, None, None)),
+        picks
             .other_draws_regret
             .map(|regret| row("simulating the other replications", regret, None, None)),
         Some(row(

@@ -118,6 +118,12 @@ pub(crate) fn summary(findings: &Findings) -> Document {
             unit.name,
             count(recorded.peak_processors)
         ));
+        if recorded.suspended > 0 {
+            document.say(format!(
+                "That peak is an upper bound: {} job(s) were suspended for a while, and count as running throughout.",
+                count(recorded.suspended as u64)
+            ));
+        }
     }
     document
 }

@@ -11,7 +11,13 @@ const MOST_CURVES: usize = 6;
 
 /// Where the factors are held that a picture does not show.
 pub(super) fn reference(fitted: &Fitted) -> Vec<f64> {
-    let centre = |it: &Factor| if it.levels().is_some() { 0.0 } else { it.between(it.ends(), 0.5) };
+    let centre = |it: &Factor| {
+        if it.levels().is_some() {
+            it.mean_block().unwrap_or(0.0)
+        } else {
+            it.between(it.ends(), 0.5)
+        }
+    };
     fitted.data.factors.iter().map(centre).collect()
 }
 
@@ -67,11 +73,16 @@ pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
 /// All share one vertical axis, so that their sizes compare.
 fn main_effects(fitted: &Fitted) -> Vec<Chart> {
     let (factors, held) = (&fitted.data.factors, reference(fitted));
-    let slices: Vec<_> = (0..factors.len())
+    let mut slices: Vec<_> = (0..factors.len())
         .map(|at| fitted.surface.predict(slice(fitted, at, &held), 0.95))
         .collect();
+    let mut band = ", with its 95% confidence band";
+    if fitted.surface.is_saturated() {
+        slices.iter_mut().flatten().for_each(|it| it.confidence_interval = [it.predicted; 2]);
+        band = "";
+    }
     let chart = |at: usize| {
-        let title = format!("Main effect of {}, with its 95% confidence band", factors[at].name);
+        let title = format!("Main effect of {}{band}", factors[at].name);
         let mut plot =
             plot(fitted, title, at, slices.iter().flatten().flat_map(|it| it.confidence_interval));
         let edge = |side: usize| {

@@ -60,6 +60,10 @@ pub(crate) fn design(space: &Space, design: &Design) -> Document {
         document
             .say(format!("ln det X′X = {ln_det:.4}, with {} coefficients.", model.columns.len()));
     }
+    if let Some(alpha) = design.alpha {
+        document
+            .say(format!("The axial runs lie alpha = {alpha:.6} times as far out as the cube."));
+    }
     document
 }
 

@@ -39,7 +39,7 @@ fn equation(left: &str, coefficients: &Named<f64>, names: impl Iterator<Item = S
 }
 
 pub(super) fn symbols(fitted: &Fitted) -> String {
-    let meaning = |Factor { symbol, name, kind }: &Factor| match kind {
+    let meaning = |Factor { symbol, name, kind, .. }: &Factor| match kind {
         &Kind::Numeric { low, high, log } => {
             let scale = if log { ", on a log scale" } else { "" };
             format!(
@@ -91,7 +91,12 @@ pub(super) fn equations(document: &mut Document, fitted: &Fitted) {
         &["R²", "adjusted R²", "predicted R²", "PRESS", "std. dev.", "CV %", "adequate precision"],
         [shares.into_iter().chain(figures.map(optional)).collect()],
     );
-    if summary.std_dev == 0.0 {
+    if fitted.surface.is_saturated() {
+        document.say(
+            "There are only as many runs as coefficients, so F, p and the intervals are unavailable. \
+             Further runs would give them.",
+        );
+    } else if summary.std_dev == 0.0 {
         document.say("The fit is exact, so there is no error to test the terms against.");
     }
     if summary.press.is_none() {
@@ -238,7 +243,10 @@ pub(super) fn answers(document: &mut Document, fitted: &Fitted, answers: &Answer
             cell => cell.to_string(),
         };
         let mut row: Vec<String> = factors.iter().zip(&it.point).map(setting).collect();
-        let interval = |[low, high]: [f64; 2]| format!("{} to {}", figure(low), figure(high));
+        let interval = |[low, high]: [f64; 2]| match low.is_nan() {
+            true => "unavailable".to_owned(),
+            false => format!("{} to {}", figure(low), figure(high)),
+        };
         row.extend([
             figure(it.predicted),
             interval(it.confidence_interval),

@@ -58,18 +58,26 @@ pub(super) fn factorial(space: &Space, levels: usize, centre: usize) -> Result<V
     runs(space, vec![Block { values, role: Role::Model }], centre)
 }
 
+pub(super) fn alpha(space: &Space, alpha: Alpha, centre: usize) -> f64 {
+    let factors = numeric(space).len() as f64;
+    let cube = libm::exp2(factors);
+    match alpha {
+        Alpha::Rotatable => libm::exp2(factors / 4.0),
+        Alpha::Orthogonal => {
+            (((cube * (cube + 2.0 * factors + centre as f64)).sqrt() - cube) / 2.0).sqrt()
+        }
+        Alpha::Given(alpha) => alpha,
+    }
+}
+
 /// The axial runs lie at the ends of the ranges and the cube inside, so no run leaves a range.
-pub(super) fn central_composite(space: &Space, alpha: Alpha, centre: usize) -> Result<Vec<Run>> {
+pub(super) fn central_composite(space: &Space, alpha: f64, centre: usize) -> Result<Vec<Run>> {
     let numeric = numeric(space);
     if numeric.len() < 2 {
         refuse!("a central composite design needs two numeric factors; use --type factorial");
     }
-    let alpha = match alpha {
-        Alpha::Rotatable => libm::exp2(numeric.len() as f64 / 4.0),
-        Alpha::Given(alpha) => alpha,
-    };
-    let mut blocks = vec![block(space, &numeric, 1.0 / alpha, Role::Model)];
-    blocks.extend(numeric.iter().map(|&at| block(space, &[at], 1.0, Role::Axial)));
+    let mut blocks = vec![block(space, &numeric, (1.0 / alpha).min(1.0), Role::Model)];
+    blocks.extend(numeric.iter().map(|&at| block(space, &[at], alpha.min(1.0), Role::Axial)));
     runs(space, blocks, centre)
 }
 

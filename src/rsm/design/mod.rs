@@ -43,6 +43,8 @@ pub(crate) enum Method {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Alpha {
     Rotatable,
+    /// The squared terms are estimated independently of each other.
+    Orthogonal,
     Given(f64),
 }
 
@@ -68,6 +70,8 @@ pub(crate) struct Design {
     pub model: Model,
     /// None if the runs cannot estimate the model, which a note then explains.
     pub ln_det_xtx: Option<f64>,
+    /// Of a central composite design.
+    pub alpha: Option<f64>,
     pub notes: Vec<String>,
 }
 
@@ -103,18 +107,25 @@ impl Design {
             notes.push(cause + ", and the model goes without");
         }
         let model = Model::new(&space.factors, terms)?;
+        let mut axial_distance = None;
         let mut runs = match method {
             Method::DOptimal { runs, lack_of_fit, replicates } => {
                 exchange::d_optimal(space, &model, runs, lack_of_fit, replicates, seed, progress)?
             }
             Method::Factorial { levels, centre } => classic::factorial(space, levels, centre)?,
             Method::CentralComposite { alpha, centre } => {
+                let alpha = *axial_distance.insert(classic::alpha(space, alpha, centre));
                 classic::central_composite(space, alpha, centre)?
             }
             Method::BoxBehnken { centre } => classic::box_behnken(space, centre)?,
         };
         shuffle(&mut seed.of("order").generator(), &mut runs);
-        let mut design = Self { runs, model, ln_det_xtx: None, notes };
+        let mut design = Self { runs, model, ln_det_xtx: None, alpha: axial_distance, notes };
+        if design.runs.len() == design.model.columns.len() {
+            design
+                .notes
+                .push("no run is spare, so a fit will have no tests or intervals".to_owned());
+        }
         match Decomposition::new(&design.model, &design.points()) {
             Ok(decomposition) => design.ln_det_xtx = Some(decomposition.ln_det_xtx()),
             Err(error) if matches!(method, Method::DOptimal { .. }) => return Err(error),

@@ -50,6 +50,9 @@ pub(crate) struct Scores {
     pub scenarios: usize,
     /// Scenarios of the dataset that were not scored, because the model had seen them.
     pub left_out: u64,
+    /// Why the model may have seen more than those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     #[serde(flatten)]
     pub picks: Picks,
     /// Over all techniques.
@@ -143,6 +146,7 @@ impl Scores {
         Self {
             scenarios: cases.len(),
             left_out: 0,
+            note: None,
             picks,
             errors: Errors::of(pairs.clone()),
             techniques: techniques.iter().enumerate().zip(fixed).map(of_technique).collect(),

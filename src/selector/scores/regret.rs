@@ -29,6 +29,9 @@ pub(crate) struct Picks {
     pub gap_closed_interval: Option<Interval>,
     /// Of picking by the scenario's other replications, if all scenarios have some.
     pub other_draws_regret: Option<f64>,
+    /// Of the picks that the selector makes for the scenario's other replications, as after a profiling run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regret_other_draw: Option<f64>,
     /// The mean τ of the picks, of the single best, and of each scenario's best.
     pub mean_tau: f64,
     pub single_best_mean_tau: f64,
@@ -102,6 +105,25 @@ impl<'a> Regrets<'a> {
         Self { corpus, cases, by_other_draws: cases.iter().map(pick).collect() }
     }
 
+    fn regret_other_draw(&self) -> Option<f64> {
+        let mut settings = BTreeMap::<_, Vec<&Case>>::new();
+        for case in self.cases {
+            settings.entry((self.tag(case).sweep, self.tag(case).setting)).or_default().push(case);
+        }
+        let mut sum = 0.0;
+        for draws in settings.values() {
+            let mut picks = vec![0.0; draws[0].taus.len()];
+            draws.iter().for_each(|case| picks[case.pick] += 1.0);
+            let others = Some(draws.len() as f64 - 1.0).filter(|&others| others > 0.0)?;
+            for case in draws {
+                let of_all: f64 =
+                    picks.iter().enumerate().map(|(at, times)| times * case.regret(at)).sum();
+                sum += (of_all - case.regret(case.pick)) / others;
+            }
+        }
+        Some(sum / self.cases.len() as f64)
+    }
+
     fn tag(&self, case: &Case) -> &Tag {
         &self.corpus.tags[case.row as usize]
     }
@@ -152,7 +174,7 @@ impl<'a> Regrets<'a> {
         for case in self.cases {
             let group = &self.corpus.groups[self.corpus.group_of(case.row)];
             let (count, sums) =
-                groups.entry((group.sweep, group.id)).or_insert_with(|| (0.0, vec![0.0; columns]));
+                groups.entry(group.name()).or_insert_with(|| (0.0, vec![0.0; columns]));
             *count += 1.0;
             let techniques = [case.pick, case.single_best].into_iter().chain(0..);
             sums.iter_mut()
@@ -207,6 +229,7 @@ impl<'a> Regrets<'a> {
             gap_closed: single.gap_closed,
             gap_closed_interval: single.gap_closed_interval,
             other_draws_regret: all.other_draws_regret,
+            regret_other_draw: self.regret_other_draw(),
             mean_tau: mean(cases.iter().map(|case| case.taus[case.pick].into())),
             single_best_mean_tau: mean(cases.iter().map(|case| case.taus[case.single_best].into())),
             best_mean_tau: mean(cases.iter().map(Case::best)),
