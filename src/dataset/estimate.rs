@@ -99,16 +99,18 @@ fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     Ok(Sample { stratum, size: stretch.size, seconds: started.elapsed().as_secs_f64(), rows })
 }
 
-/// From one stratum after another, while it `goes_on` after so many.
+/// One from each stratum, and then from all in proportion, while it `goes_on` after so many.
 fn samples(
     sweep: &Sweep,
     strata: &[Vec<Stretch>],
     goes_on: impl Fn(usize) -> bool + Send + Sync,
 ) -> Result<Vec<Sample>> {
-    let round = |turn| (0..STRATA).filter_map(move |at: usize| Some((at, strata[at].get(turn)?)));
-    let in_turn = (0..MOST_SAMPLED).flat_map(round).take(MOST_SAMPLED).enumerate();
-    let taken = in_turn.take_while(|it| goes_on(it.0));
-    taken.par_bridge().map(|(_, (at, stretch))| sample(sweep, at, stretch)).collect()
+    let mut all: Vec<_> =
+        (0..STRATA).flat_map(|at| (0..strata[at].len()).map(move |turn| (at, turn))).collect();
+    let share = |&(at, turn): &(usize, usize)| turn as f64 / strata[at].len() as f64;
+    all.sort_by(|a, b| share(a).total_cmp(&share(b)));
+    let taken = all.into_iter().take(MOST_SAMPLED).enumerate().take_while(|it| goes_on(it.0));
+    taken.par_bridge().map(|(_, (at, turn))| sample(sweep, at, &strata[at][turn])).collect()
 }
 
 /// A measure's mean for a scenario. Within a stratum it is taken to grow with the size; a stratum

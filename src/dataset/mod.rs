@@ -87,9 +87,11 @@ pub(crate) struct Bundle<'a> {
     pub draw: Box<dyn FnOnce() -> Result<Vec<Drawn>> + Send + 'a>,
 }
 
-/// Roughly in proportion to the work of simulating a scenario.
+/// Roughly in proportion to the portfolio's chunks: SS takes one for each task, and the tapering
+/// techniques a few for each worker and halving.
 fn size(tasks: u32, workers: u32) -> u64 {
-    u64::from(tasks) + u64::from(tasks.min(64 * workers)) * 2
+    let (tasks, workers) = (f64::from(tasks), f64::from(workers));
+    (tasks + 64.0 * workers * (tasks / workers).ln_1p()) as u64
 }
 
 /// Scenarios by number.
