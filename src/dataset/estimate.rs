@@ -19,6 +19,9 @@ const MOST_SURVEYED: u64 = 1 << 15;
 const MOST_SAMPLED: usize = 512;
 /// A few long loops make much of the work, so the stretches are sampled by size, in so many strata.
 const STRATA: usize = 16;
+/// Passing work between threads and writing take this long, beside the runs themselves. That was
+/// measured on sweeps of `broad` that were sampled whole.
+const WITH_HANDLING: f64 = 1.07;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Estimate {
@@ -131,7 +134,7 @@ pub(crate) fn estimate(sweep: &Sweep, shard: Shard) -> Result<Estimate> {
     let started = Instant::now();
     let strata = &strata(sweep, || started.elapsed() < SURVEY_TIME)?;
     let samples = samples(sweep, strata, |taken| taken == 0 || started.elapsed() < PATIENCE)?;
-    let seconds_each = mean(strata, &samples, |it| it.seconds);
+    let seconds_each = WITH_HANDLING * mean(strata, &samples, |it| it.seconds);
     let chunks_each = mean(strata, &samples, Sample::chunks);
 
     let mut rows = Rows::new(sweep);

@@ -28,8 +28,8 @@ pub(crate) trait Offload: Send + Sync {
     /// Takes the runs that it has room for, and leaves the others. It fails if some will never fit.
     fn offer(&self, runs: &mut VecDeque<QueuedRun>, backend: Backend) -> Result<()>;
 
-    /// Gives up its oldest scenarios: at most `scenarios`, and no more once they have `chunks` left.
-    fn take_back(&self, scenarios: usize, chunks: u64) -> Vec<Returned>;
+    /// Gives up its oldest scenarios, until they have so many `runs`, or so many `chunks` left.
+    fn take_back(&self, runs: usize, chunks: u64) -> Vec<Returned>;
 
     /// Whether a round with idle lanes should wait a little for more runs.
     fn expect_more(&self, more: bool);

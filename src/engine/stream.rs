@@ -26,8 +26,8 @@ const CPU_BYTES: u64 = 400 << 20;
 const WIDE_JOB_RUNS: u64 = 8192;
 /// About what a core simulates while a GPU starts and compiles its pipelines.
 const START_UP_CHUNKS: f64 = 2e7;
-/// An idle core takes at most so many scenarios, or about so many chunks, back from a GPU.
-const TAKEN_BACK: (usize, u64) = (16, 1 << 20);
+/// An idle core takes about so many runs or so many chunks back from a GPU, which fills its vectors.
+const TAKEN_BACK: (usize, u64) = (512, 1 << 20);
 /// How often runs that no GPU had room for are offered again.
 const RETRY: Duration = Duration::from_millis(5);
 

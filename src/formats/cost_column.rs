@@ -115,6 +115,11 @@ fn only_candidate(table: &Table, taken: &[usize]) -> Result<usize> {
         (&[only], _) if is_counter(table, only) => {
             refuse!("the column {} counts up by 1, as ids do; {fix}", table.label(only))
         }
+        (&[only], _)
+            if [START, END, &["timestamp"]].iter().any(|it| has_word(table.name(only), it)) =>
+        {
+            refuse!("the column {} sounds like points in time; {fix}", table.label(only))
+        }
         (&[only], _) => Ok(only),
         ([], []) => refuse!("no column holds mostly numbers; {fix}"),
         ([], ids) => {

@@ -173,7 +173,8 @@ fn from_table(text: &str, how: &Reading, notes: &mut Vec<String>) -> Result<Foun
     }
     let costs = CostColumn::find(&table, how, &[], notes)?;
     let named = |names| (0..table.names.len()).find(|&it| is_named(table.name(it), names));
-    let (step, task) = (named(CALL), named(TASK).map(|it| (it, table.sample(it).next())));
+    let (step, task) = (named(CALL), named(TASK).filter(|it| table.numeric.contains(it)));
+    let task = task.map(|it| (it, table.sample(it).next()));
     let read = |rows: &Range<usize>| {
         let mut own = Stretch::default();
         table.rows_in(rows.clone(), |row| {

@@ -169,11 +169,13 @@ impl Separator {
         mut visit: impl FnMut(Row) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         // Only quotes make splitting hard.
-        let Some(byte) = self.byte().filter(|_| contains(text, b'"')) else {
+        let has_quotes = contains(text, b'"');
+        let Some(byte) = self.byte().filter(|_| has_quotes) else {
             let mut cells = Vec::new();
             for line in lines(text) {
                 cells.clear();
                 match self {
+                    Self::Blanks if !has_quotes => cells.extend(line.split_ascii_whitespace()),
                     Self::Blanks => {
                         let (pairs_up, mut is_quoted) = (line.matches('"').count() % 2 == 0, false);
                         let separates = |c: char| {

@@ -19,6 +19,10 @@ impl Mark {
     }
 
     fn read_dressed(self, cell: &str) -> Option<f64> {
+        // Times are common, and not worth taking apart.
+        if cell.contains(':') {
+            return None;
+        }
         let (mark, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let (sign, digits) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
         let (whole, fraction) =

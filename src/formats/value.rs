@@ -35,8 +35,10 @@ impl Time {
         if cell.as_bytes().get(4) != Some(&b'-') || !cell.contains(':') {
             return None;
         }
-        let cell = cell.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
-        let pieces = Pieces::parse(&cell).ok()?;
+        let joined = cell
+            .contains(' ')
+            .then(|| cell.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-"));
+        let pieces = Pieces::parse(joined.as_deref().unwrap_or(cell)).ok()?;
         let local = pieces.date().to_datetime(pieces.time()?).duration_since(EPOCH);
         let offset_s = pieces.to_numeric_offset().map(|offset| offset.seconds());
         Some(Self {

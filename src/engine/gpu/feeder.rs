@@ -233,7 +233,11 @@ impl Shared {
             if entries.is_empty() {
                 break;
             }
-            entries.into_iter().for_each(|entry| schedule.admit(entry, packer));
+            let mut entries = entries.into_iter();
+            while let Some(entry) = entries.next() {
+                entries.as_slice().get(1).inspect(|later| later.prefetch());
+                schedule.admit(entry, packer);
+            }
             any = true;
         }
         any
@@ -304,16 +308,18 @@ impl Offload for Feeder {
         })
     }
 
-    fn take_back(&self, scenarios: usize, chunks: u64) -> Vec<Returned> {
+    fn take_back(&self, runs: usize, chunks: u64) -> Vec<Returned> {
         let (mut schedule, mut inbox) = (lock(&self.shared.schedule), lock(&self.shared.inbox));
-        let (mut taken, mut chunks_taken) = (std::mem::take(&mut schedule.finished), 0);
-        while taken.len() < scenarios && chunks_taken < chunks {
+        let (mut taken, mut runs_taken, mut chunks_taken) =
+            (std::mem::take(&mut schedule.finished), 0, 0);
+        while runs_taken < runs && chunks_taken < chunks {
             let oldest = schedule.take_oldest().or_else(|| {
                 let Entry { returned, placement, .. } = *inbox.pop()?;
                 inbox.freed.push(placement);
                 Some(returned)
             });
             let Some(oldest) = oldest else { break };
+            runs_taken += oldest.runs.len();
             chunks_taken += oldest.chunks_left();
             taken.push(oldest);
         }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use bytemuck::{cast_slice, pod_read_unaligned};
+use prefetch_index::prefetch_index;
 
 use super::device::Dispatch;
 use super::layout::{Cell, HEADER_CELLS, Item, ResultsHeader, WIDTH};
@@ -24,6 +25,13 @@ pub(super) struct Entry {
     pub runs: Vec<Active>,
     /// The lanes that they will keep busy in their first round.
     pub lanes: f64,
+}
+
+impl Entry {
+    /// Another thread has made it, so none of it is in this core's cache.
+    pub fn prefetch(&self) {
+        (0..self.runs.len()).step_by(2).for_each(|at| prefetch_index(&self.runs, at));
+    }
 }
 
 /// What a device has done since its feeder started.
@@ -67,6 +75,8 @@ pub(super) struct Schedule {
     entries: VecDeque<Option<Box<Entry>>>,
     /// For each entry, a bit for each of its runs that has not ended.
     unfinished: VecDeque<u64>,
+    /// The entries' totals, which are kept out of them so that storing a result waits for no load.
+    totals: VecDeque<Vec<Option<Totals>>>,
     /// Oldest first. Runs that have ended stay until the next round is packed.
     active: Vec<Active>,
     /// The scenarios that have ended.
@@ -95,7 +105,7 @@ impl Schedule {
         std::mem::take(&mut self.freed)
     }
 
-    pub fn admit(&mut self, entry: Box<Entry>, packer: &mut Packer) {
+    pub fn admit(&mut self, mut entry: Box<Entry>, packer: &mut Packer) {
         let number = self.first.wrapping_add(self.entries.len() as u32);
         for mut run in entry.runs.iter().copied() {
             run.order.id |= number << PLACE_BITS;
@@ -103,6 +113,7 @@ impl Schedule {
             self.active.push(run);
         }
         self.unfinished.push_back(u64::MAX >> (MOST_RUNS - entry.runs.len()));
+        self.totals.push_back(std::mem::take(&mut entry.returned.totals));
         self.entries.push_back(Some(entry));
     }
 
@@ -112,11 +123,13 @@ impl Schedule {
     }
 
     fn remove(&mut self, at: usize) -> Option<Returned> {
-        let Entry { returned, placement, .. } = *self.entries.get_mut(at)?.take()?;
+        let Entry { mut returned, placement, .. } = *self.entries.get_mut(at)?.take()?;
+        returned.totals = std::mem::take(&mut self.totals[at]);
         self.unfinished[at] = 0;
         self.freed.push(placement);
         while self.entries.pop_front_if(|entry| entry.is_none()).is_some() {
             self.unfinished.pop_front();
+            self.totals.pop_front();
             self.first = self.first.wrapping_add(1);
         }
         Some(returned)
@@ -164,14 +177,14 @@ impl Schedule {
         let Some(mask) = self.unfinished.get_mut(at).filter(|mask| **mask & bit != 0) else {
             return Some(());
         };
-        let Returned { totals, lists, .. } = &mut self.entries[at].as_mut()?.returned;
+        let lists = &mut self.entries[at].as_mut()?.returned.lists;
         match item {
             Item::Size(size) => lists.get_mut(place)?.sizes.push(size),
             Item::Tally { worker, size, start_s, end_s } => {
                 lists.get_mut(place)?.tallies.get_mut(worker as usize)?.add(size, start_s, end_s);
             }
             Item::Finished { chunks, end_s, engaged_s } => {
-                totals[place] = Some(Totals { end_s, chunks, engaged_s });
+                self.totals[at][place] = Some(Totals { end_s, chunks, engaged_s });
                 *mask &= !bit;
                 if *mask == 0 {
                     let returned = self.remove(at);

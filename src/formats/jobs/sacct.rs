@@ -220,7 +220,7 @@ fn is_word(cell: &str) -> bool {
 
 /// `number_s` is the unit of a plain number. Slurm also has days and hours, as in 2-12.
 fn duration_s(cell: &str, number_s: f64, mark: Option<Mark>) -> Result<Option<f64>> {
-    let with_minutes = || Value::read_any(&format!("{cell}:00")).filter(|_| cell.contains('-'));
+    let with_minutes = || cell.contains('-').then(|| Value::read_any(&format!("{cell}:00")))?;
     match Value::read_alone(cell, mark)?.or_else(with_minutes) {
         _ if is_word(cell) => Ok(None),
         Some(Value::Seconds(seconds)) => Ok(Some(seconds)),

@@ -6,7 +6,7 @@ use crate::error::{Result, quoted, refuse};
 use crate::formats::dialect::{SAMPLE_LINES, Separator, lines};
 use crate::formats::input::line_at;
 use crate::formats::number::{Mark, is_number};
-use crate::formats::value::{Value, is_value};
+use crate::formats::value::Value;
 use crate::jobs::MOST_PROCESSORS;
 use crate::jobs::workload::{Log, Record, Skip};
 
@@ -40,9 +40,7 @@ pub(super) fn separator(text: &str) -> Option<Separator> {
         let others = b";|,".map(Separator::Byte);
         [Separator::Blanks].into_iter().chain(others).find(|&separator| {
             split(line, separator, &mut fields);
-            fields.len() == FIELDS
-                && fields[1..].iter().all(|field| is_value(field))
-                && is_number(fields[FIELDS - 1])
+            fields.len() == FIELDS && fields[1..].iter().all(|field| is_number(field))
         })
     })
 }

@@ -104,6 +104,7 @@ fn ordinary_cost_files_are_read() {
     }
     for (text, flags, words) in [
         ("name,start,end\na,0,4\nb,4,9\n", "", &["--column \"end\" --minus \"start\""][..]),
+        ("name,timestamp\na,1700000000\n", "--cost-unit s", &["points in time", "--minus"]),
         ("start_s,end_s\n5,4\n", "--column end_s --minus start_s", &["line 2", "before"]),
         ("time\n2ms\n7\n", "", &["line 3", "no unit"]),
         ("time\n2ms\n7Mf\n", "", &["line 3", "flop"]),
