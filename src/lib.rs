@@ -25,7 +25,8 @@
 //! |---|---|
 //! | none | The CPU engine and the agent |
 //! | `gpu` | The shaders, through wgpu |
-//! | `cli` (default) | `gpu`, the `Selector` and the whole command, with burn and Parquet |
+//! | `selector` | The `Selector`, which predicts without simulating |
+//! | `cli` (default) | `gpu`, `selector` and the whole command, with burn and Parquet |
 //! | `train-gpu` | `loopcast train --train-gpu` |
 
 #![warn(missing_docs)]
@@ -56,6 +57,8 @@ mod bench;
 mod cli;
 #[cfg(feature = "cli")]
 mod dataset;
+#[cfg(feature = "selector")]
+mod disk;
 #[cfg(feature = "cli")]
 mod formats;
 #[cfg(feature = "cli")]
@@ -64,6 +67,8 @@ mod jobs;
 mod learn;
 #[cfg(feature = "gpu")]
 mod memory;
+#[cfg(feature = "selector")]
+mod predict;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
@@ -75,5 +80,5 @@ mod study;
 
 #[cfg(feature = "cli")]
 pub use cli::command;
-#[cfg(feature = "cli")]
-pub use selector::{Features, Prediction, Selector};
+#[cfg(feature = "selector")]
+pub use predict::{Features, Prediction, Selector};

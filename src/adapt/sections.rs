@@ -8,9 +8,9 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::formats::description::{self, Description, LOOP_KEYS, Origin};
-use crate::formats::input;
 use crate::formats::settings::Settings;
 
 const PRESETS: [(&str, &str); 2] = [

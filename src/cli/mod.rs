@@ -70,10 +70,11 @@ impl Cli {
     fn run(self) -> Result<()> {
         let common = &self.common;
         InstructionSet::chosen()?;
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(common.threads())
-            .build_global()
-            .map_err(|cause| Error::failure(format!("cannot start threads: {cause}")))?;
+        // If the program that calls this has used rayon's pool, that stays as it is. Engines have their own.
+        let started = rayon::ThreadPoolBuilder::new().num_threads(common.threads()).build_global();
+        if let Some(cause) = started.as_ref().err().and_then(std::error::Error::source) {
+            return Err(Error::failure(format!("cannot start threads: {cause}")));
+        }
         match self.command {
             Command::Simulate(command) => command.run(common),
             Command::Select(command) => command.run(common),

@@ -10,9 +10,10 @@ use super::print;
 use crate::engine::{Backend, Engine};
 use crate::error::{Result, refuse};
 use crate::learn::{Class, Training};
+use crate::predict::Selector;
 use crate::scenario::random::Seed;
 use crate::scenario::units;
-use crate::selector::{Budget, Plan, Selector};
+use crate::selector::{Budget, Plan};
 use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
 

@@ -13,10 +13,12 @@ use crate::dataset::folder::Folder;
 use crate::dataset::{Shard, manifest};
 use crate::error::{Result, refuse};
 use crate::formats::output::{Output, check_free};
+use crate::predict::Model;
+use crate::predict::store::is_model_file;
 use crate::report::evaluation;
 use crate::scenario::random::Seed;
+use crate::selector::Corpus;
 use crate::selector::evaluate::Exam;
-use crate::selector::{Corpus, Model, is_model_file};
 
 /// Sweep, train, evaluate and export in one go; the same command resumes
 #[derive(Args)]

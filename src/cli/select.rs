@@ -13,10 +13,10 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::formats::files::Files;
 use crate::formats::scenarios::Scenarios;
+use crate::predict::Selector;
 use crate::report::verdict::sentence;
 use crate::report::words::{figure, percent};
 use crate::scenario::random::Seed;
-use crate::selector::Selector;
 use crate::selector::choice::{Choice, Expectation};
 use crate::study::draws::Draws;
 use crate::study::notices::one_task_decides;
@@ -114,11 +114,7 @@ impl Adviser<'_> {
         let further = (weights.iter().map(|it| format!(" KMP_WEIGHTS={it}")))
             .chain(caveat.map(|it| format!(" ({it})")))
             .collect::<String>();
-        let features = model
-            .features
-            .iter()
-            .cloned()
-            .zip(choice.features.0.iter().map(|&it| json!(f64::from(it))));
+        let features = choice.features.iter().map(|it| (it.0.to_owned(), json!(f64::from(it.1))));
         let json = json!({
             "pick": pick,
             "omp_schedule": schedules.iter().map(|it| (it.0.name().to_lowercase(), json!(it.1))).collect::<Map<_, _>>(),

@@ -12,9 +12,10 @@ use super::{dataset, print};
 use crate::error::{Error, Result, refuse};
 use crate::formats::lock::patiently;
 use crate::formats::output::Output;
-use crate::learn::Learner;
+use crate::predict::Learner;
+use crate::predict::store::is_model_file;
 use crate::report::words::{count, duration, figure};
-use crate::selector::{Corpus, Fitted, is_model_file};
+use crate::selector::{Corpus, Fitted};
 
 /// Fit a model that predicts each technique's τ; the same command resumes
 ///

@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::manifest::{FORMAT, Manifest, Part, Receipt};
 use super::{Span, read};
+use crate::disk::stored;
 use crate::error::{Error, Result};
-use crate::formats::stored;
 
 pub(crate) struct Folder {
     pub path: PathBuf,

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::probes::{self, Probes};
 use super::{Lineage, Span, Sweep};
+use crate::disk::stored;
 use crate::error::{Result, refuse};
-use crate::formats::stored;
 use crate::scenario::random::Seed;
 use crate::technique::Technique;
 

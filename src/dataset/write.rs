@@ -8,9 +8,9 @@ use super::folder::{self, Fault, Folder};
 use super::manifest::{self, Manifest, Part, Receipt, is_dataset_file};
 use super::shard::{Lock, Shard};
 use super::{Span, Sweep};
+use crate::disk::stored;
 use crate::error::{Error, Result, refuse};
 use crate::formats::output::{check_free, write_synced};
-use crate::formats::stored;
 
 pub(super) struct Writer {
     path: PathBuf,

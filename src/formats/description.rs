@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::costs::Reading;
 use super::files::Files;
-use super::input;
 use super::number::Mark;
 use super::settings::{Settings, scalar};
 use super::simgrid::Link;
+use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::memory;
 use crate::scenario::costs::Costs;

@@ -7,7 +7,6 @@ pub(crate) mod description;
 mod dialect;
 pub(crate) mod files;
 mod headings;
-pub(crate) mod input;
 pub(crate) mod interrupt;
 pub(crate) mod jobs;
 pub(crate) mod lock;
@@ -20,7 +19,6 @@ pub(crate) mod settings;
 pub(crate) mod simgrid;
 pub(crate) mod slurm;
 pub(crate) mod steps;
-pub(crate) mod stored;
 mod table;
 #[cfg(test)]
 mod tests;

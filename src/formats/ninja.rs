@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::dialect::lines;
-use super::input::line_at;
+use crate::disk::input::line_at;
 use crate::error::{Result, refuse};
 
 pub(super) fn is_log(text: &str) -> bool {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::description::{self, Description, Origin};
 use super::dialect::{Separator, without_comments};
-use super::input;
 use super::number::Mark;
+use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 
 const MOST_ROWS: usize = 1 << 20;

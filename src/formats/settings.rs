@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::{Spanned, Value};
 
-use super::input::line_at;
+use crate::disk::input::line_at;
 use crate::error::{Error, Result, quoted, refuse};
 
 /// The version of sweep and scenario files that this release writes and reads.

@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use super::dialect::{Row, SAMPLE_LINES, Separator, contains, lines, without_comments};
 use super::headings::unit_in;
-use super::input::line_at;
 use super::number::{Mark, is_missing, is_number};
 use super::value::{Value, has_unit, is_value};
+use crate::disk::input::line_at;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::headings::unit_in;
-use super::input;
 use super::number::Mark;
 use super::table::Table;
 use super::value::{Time, Value, number};
+use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 use crate::scenario::{Availability, limits};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::disk::stored;
 use crate::error::{Error, Result};
-use crate::formats::stored;
 
 pub(super) struct Checkpoint {
     pub rounds_done: u32,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Progress;
-use super::trees::{Node, Trees, leaf_of};
+use crate::predict::trees::{Node, Trees, leaf_of};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
 
 const BINS: usize = 32;

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::grow::{Binned, Example, Growth};
-use super::predictor::{Body, Predictor, Scaling};
 use super::train::Schooling;
 use super::{Matrix, Progress, Subset};
 use crate::error::Result;
+use crate::predict::Learner;
+use crate::predict::predictor::{Body, Predictor, Scaling};
 use crate::scenario::random::Seed;
 
 /// Trees are grown in memory, on at most so many scenarios.
@@ -25,16 +26,6 @@ pub(crate) enum Class {
     BaggedTrees,
     BoostedTrees,
     DecisionTable,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "class", rename_all = "kebab-case")]
-pub(crate) enum Learner {
-    Networks { width: u16, depth: u16, rate: f64, weight_decay: f64 },
-    Tree { depth: u32, least_leaf: u32 },
-    BaggedTrees { trees: u32, depth: u32, least_leaf: u32, feature_share: f64 },
-    BoostedTrees { rate: f64, depth: u32, least_leaf: u32, feature_share: f64 },
-    DecisionTable { depth: u32, least_leaf: u32 },
 }
 
 /// What holds for any learner.
@@ -123,7 +114,7 @@ impl Learner {
     ) -> Result<Predictor> {
         let scalings = Scaling::of_each(examples)?;
         let (seed, all) = (training.seed.of("trees"), 1.0);
-        let grown = |grow: &dyn Fn(&Binned) -> super::trees::Trees| {
+        let grown = |grow: &dyn Fn(&Binned) -> crate::predict::trees::Trees| {
             let sample = examples.sample(MOST_FOR_TREES)?;
             Ok(Body::Trees(grow(&Binned::new(&pairs(&sample)))))
         };

@@ -5,8 +5,8 @@ use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::squash;
 use crate::error::{Error, Result};
+use crate::predict::predictor::squash;
 use crate::scenario::random::{Generator, Seed, shuffle};
 
 /// The file is read in blocks of at most so many rows, and so many rows are shuffled at a time.

@@ -15,10 +15,11 @@ use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
 
-use super::networks::{Layer, Networks};
-use super::predictor::Scaling;
-use super::{LOG_ERROR, MOST_SQUASHED, Matrix, Progress, SHARPNESS, Subset, Training};
+use super::{Matrix, Progress, Subset, Training};
 use crate::error::{Error, Result};
+use crate::predict::networks::{Layer, Networks};
+use crate::predict::predictor::Scaling;
+use crate::predict::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
 
 const LEAST_ROUND_STEPS: usize = 400;

@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use serde_json::json;
 
+use super::Corpus;
 use super::folds::Folds;
-use super::{Corpus, features};
 use crate::error::Result;
 use crate::formats::output::Output;
+use crate::predict::features;
 use crate::scenario::random::Seed;
 
 const TABLES: [&str; 4] = ["algorithm_runs", "feature_values", "feature_runstatus", "cv"];

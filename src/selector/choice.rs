@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Features, Prediction, Selector};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
+use crate::predict::{Features, Prediction, Selector};
 use crate::study::draws::Draws;
 use crate::technique::Technique;
 

@@ -1,10 +1,10 @@
 //! A dataset's scenarios as examples to learn from, and the groups that they fall into.
 
-use super::features;
 use super::grouping::Grouping;
 use crate::dataset::{Dataset, Example, Level, Lineage};
 use crate::error::{Result, refuse};
 use crate::learn::{Progress, Rows, Subset};
+use crate::predict::features;
 use crate::technique::Technique;
 
 const MOST_TECHNIQUES: usize = 1000;

@@ -7,10 +7,12 @@ use rayon::prelude::*;
 
 use super::folds::{FOLDS, Folds, Role};
 use super::scores::{Case, Importance, Scores, least};
-use super::{Corpus, Model, Plan, features};
+use super::{Corpus, Plan};
 use crate::dataset::Level;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::learn::{Class, Estimate, Matrix, Progress, Subset};
+use crate::learn::{Class, Matrix, Progress, Subset};
+use crate::predict::predictor::Estimate;
+use crate::predict::{Model, features};
 use crate::scenario::random::{Seed, shuffle};
 use crate::scenario::units;
 use crate::technique::Technique;

@@ -1,12 +1,14 @@
 //! From a corpus to a model.
 
+use super::Corpus;
 use super::corpus::Source;
 use super::folds::{Folds, Role};
 use super::search::{Budget, Trial, search};
-use super::seen::{Seen, SeenLoops};
-use super::{Corpus, Model, features};
 use crate::error::{Result, refuse};
-use crate::learn::{Class, KNOBS, Learner, Progress, Subset, Training};
+use crate::learn::{Class, KNOBS, Progress, Subset, Training};
+use crate::predict::Learner;
+use crate::predict::seen::{Seen, SeenLoops};
+use crate::predict::{Model, features};
 
 const MOST_FOR_VALIDATION: usize = 1 << 15;
 

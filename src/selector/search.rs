@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::error::{Error, Result, quoted, refuse};
 use crate::learn::grow::{Binned, Example, Growth};
-use crate::learn::{Class, KNOBS, Learner, Progress};
+use crate::learn::{Class, KNOBS, Progress};
+use crate::predict::Learner;
 use crate::scenario::random::{Generator, Seed, unit};
 use crate::scenario::units;
 

@@ -1,22 +1,16 @@
 //! The groups of scenarios that a model has learnt from, which must not be used to score it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
+use super::Corpus;
 use super::corpus::Source;
-use super::{Corpus, Model, features};
 use crate::dataset::Lineage;
 use crate::error::Result;
-
-/// By each sweep's id, rising spans of groups. Stored as text, such as `0-8 10-17`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(into = "BTreeMap<String, String>", try_from = "BTreeMap<String, String>")]
-pub(super) struct Seen(BTreeMap<u64, Vec<RangeInclusive<u64>>>);
+use crate::predict::seen::{Seen, SeenLoops};
+use crate::predict::{Model, features};
 
 impl Seen {
-    pub fn new<'a>(sources: impl Iterator<Item = &'a Source>) -> Self {
+    pub(super) fn new<'a>(sources: impl Iterator<Item = &'a Source>) -> Self {
         Self::of_numbers(sources.map(|source| (source.sweep, source.id)).collect())
     }
 
@@ -36,17 +30,8 @@ impl Seen {
     }
 }
 
-/// What tells a model's loops in another sweep. `broad` needs none of this.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct SeenLoops {
-    /// The groups, by their sweeps' lineages.
-    groups: Seen,
-    /// By lineage, the fingerprints of the loops in hexadecimal.
-    fingerprints: BTreeMap<String, String>,
-}
-
 impl SeenLoops {
-    pub fn new<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Self {
+    pub(super) fn new<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Self {
         let sources = sources.filter(|source| source.lineage != Some(Lineage::Broad));
         let mut by_lineage = BTreeMap::<String, BTreeSet<String>>::new();
         for source in sources.clone() {
@@ -134,36 +119,5 @@ impl Model {
             }
         }
         Ok(found.into_iter().filter(|it| it.1.len() > 1).map(|it| it.0).collect())
-    }
-}
-
-impl From<Seen> for BTreeMap<String, String> {
-    fn from(seen: Seen) -> Self {
-        let text = |spans: Vec<RangeInclusive<u64>>| {
-            spans
-                .iter()
-                .map(|span| format!("{}-{}", span.start(), span.end()))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        seen.0.into_iter().map(|(sweep, spans)| (format!("{sweep:016x}"), text(spans))).collect()
-    }
-}
-
-impl TryFrom<BTreeMap<String, String>> for Seen {
-    type Error = std::num::ParseIntError;
-
-    fn try_from(texts: BTreeMap<String, String>) -> Result<Self, Self::Error> {
-        let span = |text: &str| {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            Ok(first.parse()?..=last.parse()?)
-        };
-        let entry = |(sweep, spans): (String, String)| {
-            Ok((
-                u64::from_str_radix(&sweep, 16)?,
-                spans.split_whitespace().map(span).collect::<Result<_, Self::Error>>()?,
-            ))
-        };
-        texts.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -24,11 +24,15 @@ mod faults;
 #[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]
+mod layers;
+#[cfg(feature = "cli")]
 mod own;
 #[cfg(feature = "cli")]
 mod parity;
 #[cfg(feature = "cli")]
 mod readers;
+#[cfg(feature = "cli")]
+mod released;
 #[cfg(feature = "cli")]
 mod rsm;
 #[cfg(feature = "cli")]

@@ -150,3 +150,16 @@ fn a_model_with_an_unknown_feature_is_refused() {
         );
     }
 }
+
+#[test]
+fn a_program_reads_the_features_and_hears_when_they_are_out_of_range() {
+    use loopcast::{Features, Platform, Scenario, Selector, Workload};
+    for (workers, in_range) in [(16, true), (100_000, false)] {
+        let platform = Platform::dedicated(vec![1e9; workers]).unwrap();
+        let workload = Workload::constant(200_000, 1e6).unwrap();
+        let features = Features::of(&Scenario::new(workload, platform, 1e-7, 0.0).unwrap());
+        let found = features.iter().find(|it| it.0 == "log_workers").unwrap().1;
+        assert_eq!(found, (workers as f64).ln() as f32);
+        assert_eq!(Selector::builtin().rank(&features)[0].in_range, in_range);
+    }
+}

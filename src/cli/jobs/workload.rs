@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::cli::print;
+use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
+use crate::formats;
 use crate::formats::runs::Mark;
-use crate::formats::{self, input};
 use crate::jobs::case::Fixed;
 use crate::jobs::workload::Source;
 use crate::scenario::units;

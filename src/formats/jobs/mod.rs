@@ -6,11 +6,11 @@ mod swf;
 
 use std::path::Path;
 
-use super::input;
 use super::number::Mark;
 use super::output::Output;
 use super::runs::Sheet;
 use super::value::{Time, Value};
+use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::jobs::what_if::{Plan, Standing};
 use crate::jobs::workload::Log;

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::disk::input::line_at;
 use crate::error::{Result, quoted, refuse};
 use crate::formats::dialect::{SAMPLE_LINES, Separator, lines};
-use crate::formats::input::line_at;
 use crate::formats::number::{Mark, is_number};
 use crate::formats::value::Value;
 use crate::jobs::MOST_PROCESSORS;

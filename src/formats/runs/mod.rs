@@ -8,11 +8,11 @@ use std::path::Path;
 
 pub(crate) use self::sheet::Sheet;
 use super::costs::is_summary;
-use super::input;
 pub(crate) use super::number::Mark;
 use super::number::{is_missing, is_number};
 use super::table::Table;
 use super::value::Value;
+use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 
 const MOST_RUNS: usize = 200_000;

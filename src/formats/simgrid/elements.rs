@@ -5,8 +5,8 @@ use std::error::Error as _;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use crate::disk::input::line_at;
 use crate::error::{Error, Result, refuse};
-use crate::formats::input::line_at;
 
 /// Names are in lower case.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use self::elements::Element;
 pub(super) use self::network::Link;
-use super::input;
+use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::machine::Host;
 use crate::scenario::{Availability, limits, units};

@@ -1,7 +1,7 @@
 //! Speed profiles: `TIME VALUE` lines, which may repeat.
 
+use crate::disk::input::line_at;
 use crate::error::{Result, quoted, refuse};
-use crate::formats::input::line_at;
 use crate::scenario::{Availability, limits};
 
 pub(super) fn signed(word: &str) -> Result<f64> {

@@ -10,7 +10,8 @@ use serde::Serialize;
 pub(crate) use self::regret::{Picks, Slice};
 pub(crate) use self::robustness::{BOUNDARIES, Classes, Confusion};
 use super::Corpus;
-use crate::learn::{Class, Estimate};
+use crate::learn::Class;
+use crate::predict::predictor::Estimate;
 use crate::scenario::random::Seed;
 use crate::technique::Technique;
 

@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::seen::SeenLoops;
 use super::{Model, features};
+use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::output::Output;
-use crate::formats::{input, stored};
 
-pub(super) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "model.json";
 const WEIGHTS: &str = "weights.bin";
 const MEND: &str = "copy the model again, or train it again";
@@ -29,7 +28,8 @@ pub(crate) fn is_model_file(name: &str) -> bool {
 }
 
 impl Model {
-    pub fn save(&self, out: Output) -> Result<()> {
+    /// The name and the bytes of each file of its folder.
+    pub fn files(&self) -> [(&'static str, Vec<u8>); 2] {
         let weights = stored::numbers_to(&self.predictor.numbers());
         let description = Stored {
             format: FORMAT,
@@ -37,9 +37,7 @@ impl Model {
             weights_xxh64: stored::checksum(&weights),
             model: self.clone(),
         };
-        out.write(WEIGHTS, &weights)?;
-        out.write(DESCRIPTION, &stored::to_json(&description))?;
-        out.commit()
+        [(WEIGHTS, weights), (DESCRIPTION, stored::to_json(&description))]
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -69,7 +67,7 @@ impl Model {
             include_bytes!("../../models/builtin/weights.bin"),
         )
         // It has learnt from `broad` alone.
-        .map(|model| Self { loops: Some(SeenLoops::new([].into_iter())), ..model })
+        .map(|model| Self { loops: Some(SeenLoops::default()), ..model })
         .expect("a test opens the built-in model")
     }
 

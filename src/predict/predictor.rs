@@ -1,19 +1,38 @@
 //! A trained model of any class: from features to each technique's τ and how sure that is.
+//!
+//! Every class of model has the same outputs, in order:
+//! - `squash(ln(τ_best / τ_bound))`, how far the best technique is from the bound;
+//! - `squash(ln(τ / τ_best))` for each technique, which spends the model's effort on the leaders;
+//! - for each technique, the log of the typical error in its `ln τ`.
+//!
+//! No prediction can fall below the bound, whose `ln(T_bound / T_ideal)` is the first feature.
 
 use serde::{Deserialize, Serialize};
 
 use super::networks::Networks;
 use super::trees::Trees;
-use super::{LOG_ERROR, Matrix, Subset, unsquash};
-use crate::error::Result;
 
 /// The percentiles between which the interval lies.
 const INTERVAL: (usize, usize) = (5, 95);
-const MOST_MISS: f32 = 50.0;
+
+/// `squash(x) = ln(1 + SHARPNESS·x)`
+pub(crate) const SHARPNESS: f32 = 10.0;
+/// Squashed outputs are cut to this, which is a factor of about 10^11 in τ.
+pub(crate) const MOST_SQUASHED: f32 = 5.5;
+/// The range of the log of a typical error.
+pub(crate) const LOG_ERROR: (f32, f32) = (-9.0, 0.5);
+
+pub(crate) fn squash(log_ratio: f64) -> f32 {
+    libm::log1p(f64::from(SHARPNESS) * log_ratio.max(0.0)) as f32
+}
+
+pub(crate) fn unsquash(output: f32) -> f32 {
+    (libm::expf(output.clamp(0.0, MOST_SQUASHED)) - 1.0) / SHARPNESS
+}
 
 /// How one feature enters the networks.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Scaling {
+pub(crate) struct Scaling {
     /// The range seen in training. Values outside it are cut to it.
     pub low: f32,
     pub high: f32,
@@ -22,26 +41,6 @@ pub(super) struct Scaling {
 }
 
 impl Scaling {
-    pub fn of_each(examples: &Subset) -> Result<Vec<Self>> {
-        let mut sums = Vec::new();
-        for window in examples.windows(None) {
-            for row in window?.rows() {
-                sums.resize(row.features.len(), (f32::MAX, f32::MIN, 0.0, 0.0));
-                for ((low, high, sum, squares), &x) in sums.iter_mut().zip(row.features) {
-                    (*low, *high) = (low.min(x), high.max(x));
-                    (*sum, *squares) = (*sum + f64::from(x), *squares + f64::from(x).powi(2));
-                }
-            }
-        }
-        let count = examples.len() as f64;
-        let scaling = |(low, high, sum, squares): (f32, f32, f64, f64)| {
-            // A feature that hardly moves must not have its rounding errors blown up.
-            let sd = (squares / count - (sum / count).powi(2)).max(1e-4).sqrt();
-            Self { low, high, mean: (sum / count) as f32, scale: (1.0 / sd) as f32 }
-        };
-        Ok(sums.into_iter().map(scaling).collect())
-    }
-
     pub fn apply<'a>(scalings: &'a [Self], features: &'a [f32]) -> impl Iterator<Item = f32> {
         scalings
             .iter()
@@ -58,17 +57,17 @@ impl Scaling {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Body {
+pub(crate) enum Body {
     Networks(Networks),
     Trees(Trees),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Predictor {
-    pub(super) scalings: Vec<Scaling>,
-    pub(super) body: Body,
+    pub(crate) scalings: Vec<Scaling>,
+    pub(crate) body: Body,
     /// The percentiles 0 to 100 of (true − predicted ln τ) / its typical error, on validation data.
-    misses: Vec<f32>,
+    pub(crate) misses: Vec<f32>,
 }
 
 /// A predicted τ and its 90% interval.
@@ -83,49 +82,6 @@ pub(crate) struct Estimate {
 }
 
 impl Predictor {
-    /// Sets the widths of the intervals on `validation`.
-    pub(super) fn calibrated(scalings: Vec<Scaling>, body: Body, validation: &Matrix) -> Self {
-        let mut predictor = Self { scalings, body, misses: Vec::new() };
-        let techniques = validation.row(0).taus.len();
-        if let Body::Trees(trees) = &mut predictor.body {
-            // Trees do not learn their error, so each technique gets its mean one.
-            trees.base.resize(2 * techniques + 1, 0.0);
-            let misses = predictor.misses_on(validation);
-            let Body::Trees(trees) = &mut predictor.body else {
-                unreachable!("it was just matched")
-            };
-            for (at, error) in trees.base[1 + techniques..].iter_mut().enumerate() {
-                let sum: f32 = misses[at..].iter().step_by(techniques).map(|miss| miss.abs()).sum();
-                *error = libm::logf(sum / validation.len() as f32).max(LOG_ERROR.0);
-            }
-        }
-        let mut misses = predictor.misses_on(validation);
-        misses.sort_by(f32::total_cmp);
-        let percentile =
-            |at: usize| misses[at * (misses.len() - 1) / 100].clamp(-MOST_MISS, MOST_MISS);
-        Self { misses: (0..=100).map(percentile).collect(), ..predictor }
-    }
-
-    fn misses_on(&self, examples: &Matrix) -> Vec<f32> {
-        let of_row = |row: super::rows::Row| {
-            let miss = |((above, error), &tau)| (libm::logf(tau) - row.features[0] - above) / error;
-            self.forward(row.features).zip(row.taus).map(miss).collect::<Vec<f32>>()
-        };
-        examples.rows().flat_map(of_row).collect()
-    }
-
-    /// The root mean square error in `ln τ`.
-    pub fn log_rmse(&self, examples: &Matrix) -> f64 {
-        let (mut squares, mut count) = (0.0, 0.0);
-        for row in examples.rows() {
-            for ((above, _), &tau) in self.forward(row.features).zip(row.taus) {
-                squares += f64::from(libm::logf(tau) - row.features[0] - above).powi(2);
-                count += 1.0;
-            }
-        }
-        f64::sqrt(squares / count)
-    }
-
     /// The least and the greatest value that a feature had in training.
     pub fn range(&self, feature: usize) -> [f32; 2] {
         [self.scalings[feature].low, self.scalings[feature].high]
@@ -165,7 +121,7 @@ impl Predictor {
     }
 
     /// For each technique, `ln(τ / τ_bound)` and its typical error.
-    fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
+    pub(crate) fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
         let outputs = match &self.body {
             Body::Networks(networks) => {
                 networks.outputs(&Scaling::apply(&self.scalings, features).collect::<Vec<_>>())
@@ -182,7 +138,7 @@ impl Predictor {
     }
 
     /// How many typical errors the interval reaches down and up.
-    pub(super) fn reach(&self) -> (f32, f32) {
+    pub(crate) fn reach(&self) -> (f32, f32) {
         (self.misses[INTERVAL.0].min(0.0), self.misses[INTERVAL.1].max(0.0))
     }
 

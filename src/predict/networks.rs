@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Fully connected ReLU networks of one shape, whose outputs are averaged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Networks {
+pub(crate) struct Networks {
     /// The sizes of the layers, from the features to the outputs.
     pub widths: Vec<u16>,
     pub members: u16,
@@ -15,7 +15,7 @@ pub(super) struct Networks {
     pub weights: Vec<f32>,
 }
 
-pub(super) struct Layer<'a> {
+pub(crate) struct Layer<'a> {
     pub weights: &'a [f32],
     pub biases: &'a [f32],
 }

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Node {
+pub(crate) enum Node {
     /// Values up to the threshold go to the node `below`, and others to the one after it.
     Split { feature: usize, threshold: f32, below: usize },
     /// The number of its row of values.
@@ -16,23 +16,23 @@ pub(super) enum Node {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trees {
     /// The outputs before any tree is added. A leaf adds to the first `width` of them.
-    pub(super) base: Vec<f32>,
-    pub(super) width: usize,
+    pub(crate) base: Vec<f32>,
+    pub(crate) width: usize,
     /// The number of nodes in each tree. Its root comes first, and children after their parent.
-    pub(super) sizes: Vec<usize>,
+    pub(crate) sizes: Vec<usize>,
     #[serde(skip)]
-    pub(super) nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
     #[serde(skip)]
-    pub(super) leaves: Vec<f32>,
+    pub(crate) leaves: Vec<f32>,
 }
 
 impl Trees {
-    pub(super) fn each(&self) -> impl Iterator<Item = &[Node]> {
+    pub(crate) fn each(&self) -> impl Iterator<Item = &[Node]> {
         let mut rest = &self.nodes[..];
         self.sizes.iter().map(move |&size| rest.split_off(..size).unwrap_or_default())
     }
 
-    pub(super) fn values(&self, leaf: usize) -> &[f32] {
+    pub(crate) fn values(&self, leaf: usize) -> &[f32] {
         &self.leaves[leaf * self.width..][..self.width]
     }
 
@@ -50,7 +50,7 @@ impl Trees {
     }
 
     /// Each node as its feature, threshold and `below`, or as −1, 0 and its leaf; then the leaves.
-    pub(super) fn to_numbers(&self) -> Vec<f32> {
+    pub(crate) fn to_numbers(&self) -> Vec<f32> {
         let numbers = |node: &Node| match *node {
             Node::Split { feature, threshold, below } => [feature as f32, threshold, below as f32],
             Node::Leaf(leaf) => [-1.0, 0.0, leaf as f32],
@@ -59,7 +59,7 @@ impl Trees {
     }
 
     /// Returns whether the numbers fit together, and fit so many inputs and outputs.
-    pub(super) fn take_numbers(&mut self, numbers: &[f32], inputs: usize, outputs: usize) -> bool {
+    pub(crate) fn take_numbers(&mut self, numbers: &[f32], inputs: usize, outputs: usize) -> bool {
         let count = self.sizes.iter().fold(0usize, |sum, &size| sum.saturating_add(size));
         let Some((nodes, leaves)) = numbers.split_at_checked(count.saturating_mul(3)) else {
             return false;
@@ -85,7 +85,7 @@ impl Trees {
     }
 }
 
-pub(super) fn leaf_of(nodes: &[Node], features: &[f32]) -> usize {
+pub(crate) fn leaf_of(nodes: &[Node], features: &[f32]) -> usize {
     let mut at = 0;
     loop {
         match nodes[at] {
