@@ -15,6 +15,10 @@ use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, Result};
 use crate::formats::interrupt::POLL;
 
+/// Finished scenarios wait for an earlier one for half a checkpoint, within these limits. Passing it
+/// costs a small part.
+const PATIENCE: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(5));
+
 pub(crate) struct Job<'a> {
     pub sweep: &'a Sweep,
     pub out: &'a Path,
@@ -122,7 +126,9 @@ impl Job<'_> {
         };
         let units = self.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
         let mut summary = Summary::default();
-        engine.stream(total * techniques.len() as u64, units, |records, outcomes| {
+        let (runs, patience) =
+            (total * techniques.len() as u64, (self.checkpoint / 2).clamp(PATIENCE.0, PATIENCE.1));
+        engine.stream_with_patience(runs, patience, units, |records, outcomes| {
             for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
                 summary.add(record.stats.t_ideal, outcomes);
                 backlog.add(record, outcomes)?;

@@ -8,7 +8,7 @@ use std::iter::Peekable;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rayon::ScopeFifo;
 
@@ -52,8 +52,22 @@ impl<'a, T> Unit<'a, T> {
 
 /// A unit that has been admitted and not yet delivered.
 struct Pending<T> {
-    label: Label<T>,
+    /// `None` once it has been delivered ahead of its turn.
+    label: Option<Label<T>>,
     outcomes: Option<Vec<Outcome>>,
+}
+
+impl<T> Pending<T> {
+    /// Hands a finished unit over, unless that has been done, and returns the number of its runs.
+    fn deliver(
+        &mut self,
+        deliver: &mut impl FnMut(T, Vec<Outcome>) -> Result<()>,
+    ) -> Result<usize> {
+        let Some(outcomes) = &mut self.outcomes else { return Ok(0) };
+        let Some(label) = self.label.take() else { return Ok(0) };
+        let (label, runs) = (label.lock().ok().and_then(|mut label| label.take()), outcomes.len());
+        deliver(label.ok_or_else(lost)??, std::mem::take(outcomes)).map(|()| runs)
+    }
 }
 
 struct Stream<'s, 'r, T> {
@@ -79,6 +93,19 @@ impl Engine {
     pub(crate) fn stream<'a, T: Send>(
         &mut self,
         total_runs: u64,
+        units: impl Iterator<Item = Result<Unit<'a, T>>>,
+        deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
+    ) -> Result<()> {
+        self.stream_with_patience(total_runs, Duration::MAX, units, deliver)
+    }
+
+    /// As [`stream`](Self::stream), but when a unit has held the others up for longer than `patience`,
+    /// those that have finished are delivered ahead of it. That is not done beside a GPU, which has so
+    /// many units on their way that the order would fall to pieces.
+    pub(crate) fn stream_with_patience<'a, T: Send>(
+        &mut self,
+        total_runs: u64,
+        patience: Duration,
         units: impl Iterator<Item = Result<Unit<'a, T>>>,
         deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
@@ -113,7 +140,7 @@ impl Engine {
                 runs_done: 0,
                 chunks_done: 0,
             };
-            stream.run(units, deliver)
+            stream.run(units, patience, deliver)
         });
         // After a failure, the GPUs may still have runs.
         self.gpus.all().for_each(|gpu| drop(gpu.take_back(usize::MAX, u64::MAX)));
@@ -140,9 +167,10 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
     fn run<'a: 's>(
         &mut self,
         units: impl Iterator<Item = Result<Unit<'a, T>>>,
+        patience: Duration,
         mut deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
-        let mut units = units.peekable();
+        let (mut units, mut waiting_since) = (units.peekable(), Instant::now());
         self.attach_gpus()?;
         loop {
             let more_to_come = self.admit(&mut units)?;
@@ -155,16 +183,25 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
             if self.tasks.backend == Backend::Auto {
                 self.take_back();
             }
-            let patience = if self.refused.is_empty() { Duration::MAX } else { RETRY };
-            if let Ok(event) = self.inbox.recv_timeout(patience) {
+            let has_gpus = self.tasks.gpus.all().next().is_some();
+            let patience = if has_gpus { Duration::MAX } else { patience };
+            let timeout = match self.refused.is_empty() {
+                true => patience.saturating_sub(waiting_since.elapsed()),
+                false => RETRY,
+            };
+            if let Ok(event) = self.inbox.recv_timeout(timeout) {
                 self.hear(event)?;
             }
-            while let Some(done) = self.pending.pop_front_if(|unit| unit.outcomes.is_some()) {
-                let label = done.label.lock().ok().and_then(|mut label| label.take());
-                let outcomes = done.outcomes.unwrap_or_default();
-                self.runs_delivered += outcomes.len();
+            while let Some(mut done) = self.pending.pop_front_if(|unit| unit.outcomes.is_some()) {
+                self.runs_delivered += done.deliver(&mut deliver)?;
                 self.delivered += 1;
-                deliver(label.ok_or_else(lost)??, outcomes)?;
+                waiting_since = Instant::now();
+            }
+            if waiting_since.elapsed() >= patience {
+                for unit in &mut self.pending {
+                    self.runs_delivered += unit.deliver(&mut deliver)?;
+                }
+                waiting_since = Instant::now();
             }
             self.look_for_gpus()?;
         }
@@ -194,7 +231,7 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
             *on_cpu = Load { bytes: on_cpu.bytes + bytes, places: on_cpu.places + places };
             let (number, unit) = (self.delivered + self.pending.len(), units.next());
             let label = self.tasks.build(self.scope, number, unit.expect("it has been seen")?);
-            self.pending.push_back(Pending { label, outcomes: None });
+            self.pending.push_back(Pending { label: Some(label), outcomes: None });
             self.unbuilt += 1;
         }
         Ok(false)

@@ -59,6 +59,21 @@ fn a_long_run_holds_up_neither_checkpoints_nor_a_stop() {
 }
 
 #[test]
+fn scenarios_behind_a_long_one_are_saved() {
+    let desk = case("long-scenario");
+    let sweep =
+        "tasks = [1073741824, 1000, 2000]\ncost = \"1ms\"\nworkers = 64\ntechniques = \"SS\"";
+    desk.write(
+        "first.toml",
+        sweep.to_owned() + "\navailability = \"uniform:low=0.5,high=1,every=1\"",
+    );
+    let command = "sweep first.toml --out o --threads 2 --checkpoint 50ms --backend cpu";
+    let (_, message) = stop(start_and_await(&desk, command, "o", "part-"), "INT");
+    assert!(message.contains("after 2 of 3"), "{message}");
+    desk.run("dataset rerun o --scenario 2");
+}
+
+#[test]
 fn a_sweep_starts_right_after_another_was_killed() {
     let desk = case("long-scenario");
     let mut first =
