@@ -40,10 +40,11 @@ mod error;
 mod scenario;
 mod simd;
 mod technique;
+mod version;
 
 pub use agent::Agent;
 pub use engine::{Backend, Engine, Outcome, Run, Usage};
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use scenario::{Availability, Platform, Scenario, Workload};
 pub use simd::InstructionSet;
 pub use technique::Technique;
@@ -60,25 +61,25 @@ mod dataset;
 #[cfg(feature = "selector")]
 mod disk;
 #[cfg(feature = "cli")]
-mod formats;
+mod files;
 #[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]
 mod learn;
 #[cfg(feature = "gpu")]
 mod memory;
-#[cfg(feature = "selector")]
-mod predict;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
 mod rsm;
-#[cfg(feature = "cli")]
+#[cfg(feature = "selector")]
 mod selector;
 #[cfg(feature = "cli")]
 mod study;
+#[cfg(feature = "cli")]
+mod train;
 
 #[cfg(feature = "cli")]
 pub use cli::command;
 #[cfg(feature = "selector")]
-pub use predict::{Features, Prediction, Selector};
+pub use selector::{Features, Prediction, Selector};

@@ -12,7 +12,7 @@ use parquet::file::properties::WriterProperties;
 
 use super::experiment::{Contender, Experiment, Step};
 use crate::error::{Error, Result};
-use crate::formats::output::{Output, Stream};
+use crate::files::output::{Output, Stream};
 
 const FORMAT: u32 = 1;
 const BATCH_ROWS: usize = 1 << 12;

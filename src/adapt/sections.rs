@@ -10,8 +10,8 @@ use toml::de::{DeTable, DeValue};
 
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::description::{self, Description, LOOP_KEYS, Origin};
-use crate::formats::settings::Settings;
+use crate::files::description::{self, Description, LOOP_KEYS, Origin};
+use crate::files::settings::Settings;
 
 const PRESETS: [(&str, &str); 2] = [
     ("timesteps", include_str!("../../datasets/timesteps.toml")),

@@ -17,8 +17,8 @@ use crate::adapt::setup::{self, Setup};
 use crate::adapt::standings::Standings;
 use crate::agent::tuning::Tuning;
 use crate::error::{Result, refuse};
-use crate::formats::files::Files;
-use crate::formats::output::{claim, lines};
+use crate::files::inputs::Files;
+use crate::files::output::{claim, lines};
 use crate::report::adapt::{self as report, Chapter, Overview};
 use crate::scenario::random::Seed;
 

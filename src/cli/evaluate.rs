@@ -7,11 +7,11 @@ use clap::Args;
 use super::options::{Common, TrainingFlags, selector};
 use super::{dataset, print, train};
 use crate::error::Result;
-use crate::formats::output::{Output, lines};
+use crate::files::output::{Output, lines};
 use crate::report::evaluation::{self, Section};
 use crate::scenario::random::Seed;
-use crate::selector::Corpus;
-use crate::selector::evaluate::{Exam, HoldOut};
+use crate::train::Corpus;
+use crate::train::evaluate::{Exam, HoldOut};
 
 /// Score a model on scenarios that it was not trained on, or cross-validate without one
 #[derive(Args)]

@@ -10,12 +10,12 @@ use super::scenario::ScenarioFlags;
 use super::{dataset, print};
 use crate::dataset::csv;
 use crate::error::Result;
-use crate::formats::output::Output;
-use crate::formats::simgrid::export;
+use crate::files::output::Output;
+use crate::files::simgrid::export;
 use crate::report::words::count;
 use crate::scenario::random::Seed;
-use crate::selector::{Corpus, aslib};
 use crate::study::draws::Draws;
+use crate::train::{Corpus, aslib};
 
 /// Hand over to other tools
 #[derive(Subcommand)]

@@ -6,6 +6,7 @@ mod dataset;
 mod devices;
 mod evaluate;
 mod export;
+mod flags;
 mod jobs;
 mod manual;
 mod options;
@@ -21,7 +22,7 @@ mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::options::Common;
 use crate::error::{Error, Result};
@@ -106,6 +107,7 @@ impl Cli {
 /// }
 /// ```
 pub fn command() -> ExitCode {
+    flags::learn_from(Cli::command);
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

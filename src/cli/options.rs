@@ -10,12 +10,12 @@ use super::print;
 use crate::engine::{Backend, Engine};
 use crate::error::{Result, refuse};
 use crate::learn::{Class, Training};
-use crate::predict::Selector;
 use crate::scenario::random::Seed;
 use crate::scenario::units;
-use crate::selector::{Budget, Plan};
+use crate::selector::Selector;
 use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
+use crate::train::{Budget, Plan};
 
 #[derive(Args)]
 #[command(next_help_heading = "General", next_display_order = 900)]

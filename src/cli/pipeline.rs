@@ -12,13 +12,13 @@ use super::{dataset, evaluate, print};
 use crate::dataset::folder::Folder;
 use crate::dataset::{Shard, manifest};
 use crate::error::{Result, refuse};
-use crate::formats::output::{Output, check_free};
-use crate::predict::Model;
-use crate::predict::store::is_model_file;
+use crate::files::output::{Output, check_free};
 use crate::report::evaluation;
 use crate::scenario::random::Seed;
-use crate::selector::Corpus;
-use crate::selector::evaluate::Exam;
+use crate::selector::Model;
+use crate::selector::store::is_model_file;
+use crate::train::Corpus;
+use crate::train::evaluate::Exam;
 
 /// Sweep, train, evaluate and export in one go; the same command resumes
 #[derive(Args)]

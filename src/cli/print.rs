@@ -7,6 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::flags::with_flags;
 use super::options::Common;
 use crate::error::{Error, Result};
 
@@ -14,6 +15,7 @@ use crate::error::{Error, Result};
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 pub(super) fn note(text: &str) {
+    let text = with_flags(text);
     // With stderr gone, there is nowhere to say so.
     let _ = BARS.suspend(|| writeln!(std::io::stderr(), "{text}"));
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::print;
 use crate::error::Result;
-use crate::formats::description::{self, Description, NEXT_FILE, Origin};
-use crate::formats::files::Files;
+use crate::files::description::{self, Description, NEXT_FILE, Origin};
+use crate::files::inputs::Files;
 use crate::report::words;
 use crate::scenario::recipe::Recipe;
 

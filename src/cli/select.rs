@@ -11,17 +11,17 @@ use super::print;
 use super::scenario::{Described, ScenarioFlags};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::formats::files::Files;
-use crate::formats::scenarios::Scenarios;
-use crate::predict::Selector;
+use crate::files::inputs::Files;
+use crate::files::scenarios::Scenarios;
 use crate::report::verdict::sentence;
 use crate::report::words::{figure, percent};
 use crate::scenario::random::Seed;
-use crate::selector::choice::{Choice, Expectation};
+use crate::selector::Selector;
 use crate::study::draws::Draws;
 use crate::study::notices::one_task_decides;
 use crate::technique::Technique;
 use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
+use crate::train::choice::{Choice, Expectation};
 
 /// How many rows of a table get a warning of their own.
 const WARNINGS: usize = 20;

@@ -10,7 +10,7 @@ use super::print;
 use super::scenario::{Described, ScenarioFlags};
 use crate::engine::{Engine, Run};
 use crate::error::{Result, refuse};
-use crate::formats::output::{claim, lines};
+use crate::files::output::{claim, lines};
 use crate::report::verdict::Verdict;
 use crate::report::words::count;
 use crate::report::{page, perfetto};

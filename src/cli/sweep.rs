@@ -14,8 +14,8 @@ use crate::dataset::estimate::estimate;
 use crate::dataset::{Job, Observer, Shard, Summary, Sweep};
 use crate::engine::Backend;
 use crate::error::{Error, Result, refuse};
-use crate::formats::interrupt::Saving;
-use crate::formats::slurm;
+use crate::files::interrupt::Saving;
+use crate::files::slurm;
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::units;
 

@@ -10,12 +10,12 @@ use serde_json::json;
 use super::options::{Common, TrainingFlags};
 use super::{dataset, print};
 use crate::error::{Error, Result, refuse};
-use crate::formats::lock::patiently;
-use crate::formats::output::Output;
-use crate::predict::Learner;
-use crate::predict::store::is_model_file;
+use crate::files::lock::patiently;
+use crate::files::output::Output;
 use crate::report::words::{count, duration, figure};
-use crate::selector::{Corpus, Fitted};
+use crate::selector::Learner;
+use crate::selector::store::is_model_file;
+use crate::train::{Corpus, Fitted};
 
 /// Fit a model that predicts each technique's τ; the same command resumes
 ///

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 
 use super::read::{self, Dataset};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::output::{Output, inert};
+use crate::files::output::{Output, inert};
 
 /// Writes these columns, or all if none is named, and returns the number of rows.
 pub(crate) fn export(

@@ -15,7 +15,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use super::{Ids, Span, Sweep, manifest, repeated};
 use crate::engine::Outcome;
 use crate::error::{Error, Result};
-use crate::formats::description::Description;
+use crate::files::description::Description;
 use crate::scenario::recipe::Network;
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
@@ -131,7 +131,7 @@ impl Rows {
     }
 
     fn parquet(&self) -> Result<Vec<u8>, ParquetError> {
-        let version = KeyValue::new(FORMAT_KEY.to_owned(), manifest::FORMAT.to_string());
+        let version = KeyValue::new(FORMAT_KEY.to_owned(), manifest::FORMAT.version().to_string());
         let mut properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_key_value_metadata(Some(vec![version]))

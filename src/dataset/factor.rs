@@ -7,8 +7,8 @@ use std::fmt::Write;
 use toml::Value;
 
 use crate::error::{Result, quoted, refuse};
-use crate::formats::scenarios::heading;
-use crate::formats::settings::scalar;
+use crate::files::scenarios::heading;
+use crate::files::settings::scalar;
 
 use crate::scenario::units;
 

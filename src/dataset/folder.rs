@@ -76,7 +76,7 @@ impl Folder {
         let mut files = names(path)?;
         let is_receipt = |name: &String| name.starts_with("_part-") && name.ends_with(".json");
         let receipts: Vec<String> = names(path)?.into_iter().filter(is_receipt).collect();
-        let read = |name| stored::read_json::<Receipt>(&path.join(name), FORMAT, "").ok();
+        let read = |name| stored::read_json::<Receipt>(&path.join(name), &FORMAT, "").ok();
         // A receipt that cannot be read leaves its part a stray.
         let vouched: Vec<Receipt> = receipts.iter().filter_map(read).collect();
         let mut manifest = Manifest::read(path)?;

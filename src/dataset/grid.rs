@@ -11,10 +11,10 @@ use super::factor::Factor;
 use super::sweep::MOST_SCENARIOS;
 use super::{Ids, halton};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::description::{self, Description, LOOP_KEYS, MACHINE_KEYS, Origin};
-use crate::formats::files::Files;
-use crate::formats::scenarios::Scenarios;
-use crate::formats::settings::Settings;
+use crate::files::description::{self, Description, LOOP_KEYS, MACHINE_KEYS, Origin};
+use crate::files::inputs::Files;
+use crate::files::scenarios::Scenarios;
+use crate::files::settings::Settings;
 use crate::scenario::random::{Seed, unit};
 
 struct Keyed {

@@ -11,9 +11,10 @@ use crate::disk::stored;
 use crate::error::{Result, refuse};
 use crate::scenario::random::Seed;
 use crate::technique::Technique;
+use crate::version::Format;
 
 pub(crate) const FILE: &str = "_manifest.json";
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: Format<serde_json::Value> = Format(&[]);
 /// Raised whenever a seed comes to draw other scenarios.
 const GENERATOR: u32 = 1;
 /// Raised whenever a scenario comes to give other results.
@@ -79,7 +80,7 @@ impl Manifest {
         let folder = std::path::absolute(Path::new(".").join(&sweep.folder)).ok();
         let folder = folder.filter(|_| !sweep.inputs.is_empty()).unwrap_or_default();
         Self {
-            format: FORMAT,
+            format: FORMAT.version(),
             generator: GENERATOR,
             model: MODEL,
             loopcast: env!("CARGO_PKG_VERSION").to_owned(),
@@ -105,7 +106,7 @@ impl Manifest {
             refuse!("{folder} has no {FILE}; name a folder that `loopcast sweep` wrote");
         }
         let mend = "copy it again, or sweep into a new folder";
-        let manifest: Self = stored::read_json(&path, FORMAT, mend)?;
+        let manifest: Self = stored::read_json(&path, &FORMAT, mend)?;
         if manifest.parts.iter().any(|part| part.scenarios.is_empty()) {
             refuse!("{} is damaged, as it lists a part without scenarios; {mend}", path.display());
         }

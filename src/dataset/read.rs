@@ -192,10 +192,10 @@ pub(super) fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>>
         ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(damaged)?;
     let mut notes = builder.metadata().file_metadata().key_value_metadata().into_iter().flatten();
     let format = notes.find(|note| note.key == FORMAT_KEY).and_then(|note| note.value.as_ref());
-    if let Some(format) = format.filter(|format| format.parse() != Ok(manifest::FORMAT)) {
+    if let Some(format) = format.filter(|format| format.parse() != Ok(manifest::FORMAT.version())) {
         refuse!(
             "it has format {format}, and this release reads {}; use a newer loopcast",
-            manifest::FORMAT
+            manifest::FORMAT.version()
         );
     }
     Ok(builder)

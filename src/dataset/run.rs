@@ -13,7 +13,7 @@ use super::write::Writer;
 use super::{Bundle, Drawn, Shard, Sweep, check, folder};
 use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, Result};
-use crate::formats::interrupt::POLL;
+use crate::files::interrupt::POLL;
 
 /// Finished scenarios wait for an earlier one for half a checkpoint, within these limits. Passing it
 /// costs a small part.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::{Span, folder};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::lock::patiently;
+use crate::files::lock::patiently;
 use crate::scenario::units::count;
 
 const MOST_SHARDS: u64 = 1 << 20;

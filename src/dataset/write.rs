@@ -10,7 +10,7 @@ use super::shard::{Lock, Shard};
 use super::{Span, Sweep};
 use crate::disk::stored;
 use crate::error::{Error, Result, refuse};
-use crate::formats::output::{check_free, write_synced};
+use crate::files::output::{check_free, write_synced};
 
 pub(super) struct Writer {
     path: PathBuf,
@@ -124,7 +124,7 @@ impl Writer {
     ) -> Result<()> {
         let part =
             Part { scenarios, bytes: bytes.len() as u64, chunks, xxh64: stored::checksum(bytes) };
-        let receipt = Receipt { format: manifest::FORMAT, part: part.clone(), devices };
+        let receipt = Receipt { format: manifest::FORMAT.version(), part: part.clone(), devices };
         self.put(&part.receipt_file(), &stored::to_json(&receipt))?;
         self.put(&part.file(), bytes)
     }

@@ -2,7 +2,7 @@
 
 use super::{Matrix, Subset};
 use crate::error::Result;
-use crate::predict::predictor::{Body, LOG_ERROR, Predictor, Scaling};
+use crate::selector::predictor::{Body, LOG_ERROR, Predictor, Scaling};
 
 const MOST_MISS: f32 = 50.0;
 

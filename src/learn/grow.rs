@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::Progress;
-use crate::predict::trees::{Node, Trees, leaf_of};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
+use crate::selector::trees::{Node, Trees, leaf_of};
 
 const BINS: usize = 32;
 /// Boosting stops once this many trees in a row have not helped on the validation rows.

@@ -9,9 +9,9 @@ use super::grow::{Binned, Example, Growth};
 use super::train::Schooling;
 use super::{Matrix, Progress, Subset};
 use crate::error::Result;
-use crate::predict::Learner;
-use crate::predict::predictor::{Body, Predictor, Scaling};
 use crate::scenario::random::Seed;
+use crate::selector::Learner;
+use crate::selector::predictor::{Body, Predictor, Scaling};
 
 /// Trees are grown in memory, on at most so many scenarios.
 const MOST_FOR_TREES: usize = 1 << 17;
@@ -114,7 +114,7 @@ impl Learner {
     ) -> Result<Predictor> {
         let scalings = Scaling::of_each(examples)?;
         let (seed, all) = (training.seed.of("trees"), 1.0);
-        let grown = |grow: &dyn Fn(&Binned) -> crate::predict::trees::Trees| {
+        let grown = |grow: &dyn Fn(&Binned) -> crate::selector::trees::Trees| {
             let sample = examples.sample(MOST_FOR_TREES)?;
             Ok(Body::Trees(grow(&Binned::new(&pairs(&sample)))))
         };

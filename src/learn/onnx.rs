@@ -3,10 +3,10 @@
 use onnx_ir::{AttributeProto, AttributeType};
 
 use super::graph::{BOOL, FLOAT, Graph, INT64};
-use crate::predict::networks::Networks;
-use crate::predict::predictor::{Body, Predictor, Scaling};
-use crate::predict::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
-use crate::predict::trees::{Node, Trees};
+use crate::selector::networks::Networks;
+use crate::selector::predictor::{Body, Predictor, Scaling};
+use crate::selector::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
+use crate::selector::trees::{Node, Trees};
 
 fn mean_of_networks(graph: &mut Graph, scalings: &[Scaling], networks: &Networks) -> String {
     let row = |part: fn(&Scaling) -> f32| scalings.iter().map(part).collect::<Vec<f32>>();

@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use crate::error::{Error, Result};
-use crate::predict::predictor::squash;
 use crate::scenario::random::{Generator, Seed, shuffle};
+use crate::selector::predictor::squash;
 
 /// The file is read in blocks of at most so many rows, and so many rows are shuffled at a time.
 const BLOCK: u64 = 256;

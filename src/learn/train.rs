@@ -17,10 +17,10 @@ use super::checkpoint::Checkpoint;
 
 use super::{Matrix, Progress, Subset, Training};
 use crate::error::{Error, Result};
-use crate::predict::networks::{Layer, Networks};
-use crate::predict::predictor::Scaling;
-use crate::predict::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
+use crate::selector::networks::{Layer, Networks};
+use crate::selector::predictor::Scaling;
+use crate::selector::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
 
 const LEAST_ROUND_STEPS: usize = 400;
 /// The steps over which a fresh optimiser comes up to speed.

@@ -7,7 +7,7 @@ use super::factor::{Factor, Kind, LARGEST, MOST_LEVELS, Spec, Values, quantity};
 use crate::dataset::{Dataset, manifest};
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::runs::{Cell, Mark, Place, Query, Run, Runs, same_name};
+use crate::files::runs::{Cell, Mark, Place, Query, Run, Runs, same_name};
 
 /// Columns whose values mark separate experiments in loopcast's own tables.
 const SEPARATING: [&str; 2] = ["technique", "policy"];

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::error::{Error, Result, quoted, refuse};
-use crate::formats::runs::{Cell, Mark, is_doubtful_time, same_name};
-use crate::formats::value::Value;
+use crate::files::runs::{Cell, Mark, is_doubtful_time, same_name};
+use crate::files::value::Value;
 use crate::learn::surface::Coding;
 
 const MOST_FACTORS: usize = 20;

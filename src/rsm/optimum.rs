@@ -6,7 +6,7 @@ use super::data::Data;
 use super::factor::{Factor, Spec, Values};
 use super::surface::Surface;
 use crate::error::{Result, refuse};
-use crate::formats::runs::Cell;
+use crate::files::runs::Cell;
 use crate::scenario::random::{Seed, unit};
 
 const STARTS: u64 = 48;

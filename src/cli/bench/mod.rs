@@ -14,7 +14,7 @@ use crate::bench::{Adapter, Rig, TECHNIQUES, feeding, kernel, load, variants};
 use crate::disk::stored;
 use crate::engine::{Backend, gpu};
 use crate::error::Result;
-use crate::formats::output::Output;
+use crate::files::output::Output;
 use crate::report::bench::plot;
 use crate::scenario::random::Seed;
 use crate::simd::InstructionSet;

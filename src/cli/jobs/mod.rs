@@ -13,9 +13,9 @@ use super::print;
 use crate::disk::input;
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
-use crate::formats;
-use crate::formats::output::claim;
-use crate::formats::runs::{Cell, Query, Run, Runs, Sheet, same_name};
+use crate::files;
+use crate::files::output::claim;
+use crate::files::runs::{Cell, Query, Run, Runs, Sheet, same_name};
 use crate::jobs::case::{Case, KEYS, key_of};
 use crate::jobs::measures::Measures;
 use crate::jobs::sizing::{Target, USUAL_TRIES};
@@ -113,7 +113,7 @@ impl Jobs {
         }
         if let Some(out) = schedule {
             let bar = print::bar("writing", standings.len() as u64);
-            formats::jobs::write_schedules(out, &plan, &standings, || bar.inc(1))?;
+            files::jobs::write_schedules(out, &plan, &standings, || bar.inc(1))?;
         }
         if let Some(out) = page {
             out.commit_file(&report::page(&findings)?.html())?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::options::{Common, count_in};
 use crate::error::{Result, refuse};
-use crate::formats::runs::Cell;
+use crate::files::runs::Cell;
 use crate::rsm::factor::Factor;
 use crate::rsm::model::{Order, Term};
 use crate::rsm::neural::SIZES;

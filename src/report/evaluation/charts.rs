@@ -2,7 +2,7 @@
 
 use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
 use crate::report::words::{percent, round_figure};
-use crate::selector::scores::{Classes, Confusion};
+use crate::train::scores::{Classes, Confusion};
 
 const ROW: f64 = 17.0;
 

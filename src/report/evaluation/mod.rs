@@ -8,7 +8,7 @@ use self::charts::Bar;
 use super::chart::{Chart, WIDTH};
 use super::verdict::Table;
 use super::words::{count, figure, percent};
-use crate::selector::scores::{BOUNDARIES, Scores, Slice};
+use crate::train::scores::{BOUNDARIES, Scores, Slice};
 
 const MOST_FEATURES: usize = 15;
 
@@ -200,7 +200,7 @@ fn techniques(scores: &Scores) -> Section {
         "mean error",
         "coverage",
     ];
-    let chart = |title, of: &dyn Fn(&crate::selector::scores::OfTechnique) -> f64| {
+    let chart = |title, of: &dyn Fn(&crate::train::scores::OfTechnique) -> f64| {
         charts::bars(
             title,
             &all.iter().map(|it| Bar::new(it.technique, of(it))).collect::<Vec<_>>(),

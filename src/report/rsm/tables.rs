@@ -1,7 +1,7 @@
 //! A fit in sentences and tables.
 
 use super::{Answers, optional, scale};
-use crate::formats::runs::Cell;
+use crate::files::runs::Cell;
 use crate::report::chart::tick_name;
 use crate::report::document::{Document, verbatim};
 use crate::report::words::{count, figure, round_figure};

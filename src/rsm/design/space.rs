@@ -1,7 +1,7 @@
 //! The settings that a design may choose from.
 
 use crate::error::{Result, quoted, refuse};
-use crate::formats::runs::Cell;
+use crate::files::runs::Cell;
 use crate::rsm::factor::{Factor, Kind, Spec, Values};
 use crate::scenario::random::{Generator, unit};
 

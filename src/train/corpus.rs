@@ -4,7 +4,7 @@ use super::grouping::Grouping;
 use crate::dataset::{Dataset, Example, Level, Lineage};
 use crate::error::{Result, refuse};
 use crate::learn::{Progress, Rows, Subset};
-use crate::predict::features;
+use crate::selector::features;
 use crate::technique::Technique;
 
 const MOST_TECHNIQUES: usize = 1000;

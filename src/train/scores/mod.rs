@@ -11,8 +11,8 @@ pub(crate) use self::regret::{Picks, Slice};
 pub(crate) use self::robustness::{BOUNDARIES, Classes, Confusion};
 use super::Corpus;
 use crate::learn::Class;
-use crate::predict::predictor::Estimate;
 use crate::scenario::random::Seed;
+use crate::selector::predictor::Estimate;
 use crate::technique::Technique;
 
 const MOST_POINTS: usize = 3000;

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use crate::disk::input::line_at;
 use crate::error::{Result, quoted, refuse};
-use crate::formats::dialect::{SAMPLE_LINES, Separator, lines};
-use crate::formats::number::{Mark, is_number};
-use crate::formats::value::Value;
+use crate::files::dialect::{SAMPLE_LINES, Separator, lines};
+use crate::files::number::{Mark, is_number};
+use crate::files::value::Value;
 use crate::jobs::MOST_PROCESSORS;
 use crate::jobs::workload::{Log, Record, Skip};
 

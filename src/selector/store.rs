@@ -8,8 +8,9 @@ use super::seen::SeenLoops;
 use super::{Model, features};
 use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
+use crate::version::Format;
 
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: Format<serde_json::Value> = Format(&[]);
 const DESCRIPTION: &str = "model.json";
 const WEIGHTS: &str = "weights.bin";
 const MEND: &str = "copy the model again, or train it again";
@@ -32,7 +33,7 @@ impl Model {
     pub fn files(&self) -> [(&'static str, Vec<u8>); 2] {
         let weights = stored::numbers_to(&self.predictor.numbers());
         let description = Stored {
-            format: FORMAT,
+            format: FORMAT.version(),
             loopcast: env!("CARGO_PKG_VERSION").to_owned(),
             weights_xxh64: stored::checksum(&weights),
             model: self.clone(),
@@ -74,7 +75,7 @@ impl Model {
     fn from_files(folder: &Path, description: &[u8], weights: &[u8]) -> Result<Self> {
         let path = folder.join(DESCRIPTION);
         let Stored { weights_xxh64, mut model, .. } =
-            stored::from_json(description, &path, FORMAT, MEND)?;
+            stored::from_json(description, &path, &FORMAT, MEND)?;
         let path = path.display();
         if stored::checksum(weights) != weights_xxh64 {
             refuse!(

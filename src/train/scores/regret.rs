@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{Case, least, mean};
 
 use crate::scenario::random::{Seed, unit};
-use crate::selector::corpus::{Corpus, FACTORS, Tag};
 use crate::technique::Technique;
+use crate::train::corpus::{Corpus, FACTORS, Tag};
 
 const RESAMPLES: u64 = 400;
 

@@ -6,9 +6,9 @@ use super::folds::{Folds, Role};
 use super::search::{Budget, Trial, search};
 use crate::error::{Result, refuse};
 use crate::learn::{Class, KNOBS, Progress, Subset, Training};
-use crate::predict::Learner;
-use crate::predict::seen::{Seen, SeenLoops};
-use crate::predict::{Model, features};
+use crate::selector::Learner;
+use crate::selector::seen::{Seen, SeenLoops};
+use crate::selector::{Model, features};
 
 const MOST_FOR_VALIDATION: usize = 1 << 15;
 

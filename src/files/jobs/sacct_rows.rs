@@ -5,10 +5,10 @@ use std::borrow::Cow;
 
 use super::sacct::COMMAND;
 use crate::error::{Result, refuse};
-use crate::formats::dialect::{SAMPLE_LINES, Separator, contains, lines};
-use crate::formats::number::is_number;
-use crate::formats::table::Table;
-use crate::formats::value::{has_unit, is_value};
+use crate::files::dialect::{SAMPLE_LINES, Separator, contains, lines};
+use crate::files::number::is_number;
+use crate::files::table::Table;
+use crate::files::value::{has_unit, is_value};
 
 /// One of these marks the header.
 const KNOWN: [&str; 7] =

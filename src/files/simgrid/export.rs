@@ -1,7 +1,7 @@
 //! Writes a scenario as a platform, its profiles and its costs, and a TOML file that ties them up.
 
 use crate::error::{Result, refuse};
-use crate::formats::output::{Output, lines};
+use crate::files::output::{Output, lines};
 use crate::scenario::Availability;
 use crate::scenario::machine::Host;
 use crate::scenario::recipe::Network;

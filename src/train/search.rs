@@ -12,9 +12,9 @@ use serde::Serialize;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::learn::grow::{Binned, Example, Growth};
 use crate::learn::{Class, KNOBS, Progress};
-use crate::predict::Learner;
 use crate::scenario::random::{Generator, Seed, unit};
 use crate::scenario::units;
+use crate::selector::Learner;
 
 const CHAINS: usize = 3;
 const CANDIDATES: usize = 400;

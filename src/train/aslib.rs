@@ -7,9 +7,9 @@ use serde_json::json;
 use super::Corpus;
 use super::folds::Folds;
 use crate::error::Result;
-use crate::formats::output::Output;
-use crate::predict::features;
+use crate::files::output::Output;
 use crate::scenario::random::Seed;
+use crate::selector::features;
 
 const TABLES: [&str; 4] = ["algorithm_runs", "feature_values", "feature_runstatus", "cv"];
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::sacct_rows;
 use crate::error::{Result, quoted, refuse};
-use crate::formats::number::Mark;
-use crate::formats::table::Table;
-use crate::formats::value::{Time, Value};
+use crate::files::number::Mark;
+use crate::files::table::Table;
+use crate::files::value::{Time, Value};
 use crate::jobs::workload::{Log, Record, Skip};
 
 pub(super) const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S 2024-01-01 --format=JobID,Submit,Start,End,Elapsed,Timelimit,NCPUS";

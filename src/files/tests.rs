@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::costs::{self, Reading};
 use super::description::Description;
-use super::files::Files;
+use super::inputs::Files;
 use super::runs::{Query, Runs};
 use super::scenarios::Scenarios;
 use super::{jobs, simgrid, traces};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::costs::Reading;
-use super::files::Files;
+use super::inputs::Files;
 use super::number::Mark;
 use super::settings::{Settings, scalar};
 use super::simgrid::Link;

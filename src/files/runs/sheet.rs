@@ -1,7 +1,7 @@
 //! CSV in which no text can pass for a formula.
 
 use super::Cell;
-use crate::formats::output::inert;
+use crate::files::output::inert;
 
 const IN_MEMORY: &str = "rows of one length can be written to memory";
 

@@ -11,10 +11,10 @@ use super::{Corpus, Plan};
 use crate::dataset::Level;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::learn::{Class, Matrix, Progress, Subset};
-use crate::predict::predictor::Estimate;
-use crate::predict::{Model, features};
 use crate::scenario::random::{Seed, shuffle};
 use crate::scenario::units;
+use crate::selector::predictor::Estimate;
+use crate::selector::{Model, features};
 use crate::technique::Technique;
 
 /// The importance of the features is measured on about this many scenarios.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::engine::{Engine, Run};
 use crate::error::Result;
-use crate::predict::{Features, Prediction, Selector};
+use crate::selector::{Features, Prediction, Selector};
 use crate::study::draws::Draws;
 use crate::technique::Technique;
 
