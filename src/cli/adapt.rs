@@ -274,7 +274,7 @@ impl Adapt {
 }
 
 fn text(overview: &Overview, chapters: &[Chapter], assumed: &[String]) -> String {
-    let table = |it: &crate::report::verdict::Table| print::table(&it.headings, it.rows.clone());
+    let table = |it: &crate::report::document::Table| print::table(&it.headings, it.rows.clone());
     let result = match chapters {
         [only] => format!("{}\n{}\n{}.\n", lines(&only.findings), table(&only.table), only.summary),
         _ => format!(

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::flags::with_flags;
 use super::options::Common;
 use crate::error::{Error, Result};
+use crate::report::document::Table;
 
 /// Draws only on a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -72,24 +73,5 @@ pub(super) fn table(
     headings: &[impl AsRef<str>],
     rows: impl IntoIterator<Item = Vec<String>>,
 ) -> String {
-    let headings: Vec<&str> = headings.iter().map(AsRef::as_ref).collect();
-    let head = headings
-        .iter()
-        .map(|heading| heading.strip_prefix('<').unwrap_or(heading).to_owned())
-        .collect();
-    let rows: Vec<Vec<String>> = [head].into_iter().chain(rows).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..headings.len()).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).zip(&headings).map(|((cell, &width), heading)| {
-            if heading.starts_with('<') {
-                format!("{cell:<width$}")
-            } else {
-                format!("{cell:>width$}")
-            }
-        });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    Table::of(headings, rows).to_string()
 }

@@ -1,17 +1,82 @@
-//! Headings, sentences, tables and charts, written once for the terminal and for a page.
+//! A report made of headings, sentences, tables and charts. It is written once, and shown as text
+//! in the terminal or as one self-contained HTML page.
+
+use std::fmt::{self, Display};
 
 use askama::Template;
 
 use super::chart::Chart;
-use super::verdict::Table;
 
-enum Block {
+/// A table of text. A column is aligned right, unless its heading starts with `<`.
+#[derive(Clone)]
+pub(crate) struct Table {
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn of(headings: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        let headings = headings.iter().map(|heading| heading.as_ref().to_owned()).collect();
+        Self { headings, rows: rows.into_iter().collect() }
+    }
+
+    /// Each heading without its mark of alignment, and its cells' class in the stylesheet.
+    pub(super) fn columns(&self) -> Vec<(&str, &'static str)> {
+        self.headings
+            .iter()
+            .map(|it| it.strip_prefix('<').map_or((it.as_str(), "number"), |text| (text, "text")))
+            .collect()
+    }
+}
+
+/// Aligned columns for the terminal.
+impl Display for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let columns = self.columns();
+        let head: Vec<String> = columns.iter().map(|column| column.0.to_owned()).collect();
+        let rows = || [&head].into_iter().chain(&self.rows);
+        let width = |at: usize| rows().map(|row| row[at].chars().count()).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..columns.len()).map(width).collect();
+        rows().try_for_each(|row| {
+            let cells = row.iter().zip(&widths).zip(&columns).map(|((cell, &width), column)| {
+                if column.1 == "text" {
+                    format!("{cell:<width$}")
+                } else {
+                    format!("{cell:>width$}")
+                }
+            });
+            writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())
+        })
+    }
+}
+
+/// A user's name as a table's heading, where a leading `<` would be taken for the mark of alignment.
+pub(super) fn verbatim(name: &str) -> String {
+    if name.starts_with('<') { format!("<{name}") } else { name.to_owned() }
+}
+
+/// A part of a document. Hints, settings, folds and charts show only on the page.
+pub(super) enum Block {
     Heading(String),
+    Subheading(String),
     Text(String),
+    /// A paragraph in bold, for the answer to the user's question.
+    Answer(String),
+    List(Vec<String>),
     Table(Table),
-    /// The rest show only on the page.
+    /// Small print that says how to read a table or chart.
     Hint(String),
+    /// A hint that ends in the key to the shades of availability.
+    AvailabilityKey(String),
+    /// A hint of some opening words, and then keys with their values.
+    Settings(String, Vec<(String, String)>),
+    /// The blocks up to the next `FoldEnd` fold away under this summary. The flag says whether they
+    /// start unfolded.
+    Fold(String, bool),
+    FoldEnd,
+    /// A chart of the page's width.
     Wide(Chart),
+    /// Small charts side by side.
     Panels(Vec<Chart>),
 }
 
@@ -22,56 +87,55 @@ pub(crate) struct Document {
     blocks: Vec<Block>,
 }
 
-/// A user's name as a table's heading, where a leading `<` would be taken for the mark of alignment.
-pub(super) fn verbatim(name: &str) -> String {
-    if name.starts_with('<') { format!("<{name}") } else { name.to_owned() }
-}
-
 impl Document {
     pub(super) fn new(title: impl Into<String>) -> Self {
         Self { title: title.into(), blocks: Vec::new() }
     }
 
+    /// Adds any block. The commonest kinds have methods of their own.
+    pub(super) fn push(&mut self, block: Block) {
+        self.blocks.push(block);
+    }
+
     pub(super) fn heading(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Heading(text.into()));
+        self.push(Block::Heading(text.into()));
     }
 
     pub fn say(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Text(text.into()));
+        self.push(Block::Text(text.into()));
     }
 
     pub(super) fn hint(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Hint(text.into()));
+        self.push(Block::Hint(text.into()));
     }
 
-    /// A heading that starts with `<` is of a column that is aligned left.
     pub(super) fn table(
         &mut self,
         headings: &[impl AsRef<str>],
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        let headings = headings.iter().map(|heading| heading.as_ref().to_owned()).collect();
-        self.blocks.push(Block::Table(Table { headings, rows: rows.into_iter().collect() }));
+        self.push(Block::Table(Table::of(headings, rows)));
     }
 
     pub(super) fn wide(&mut self, chart: Chart) {
-        self.blocks.push(Block::Wide(chart));
+        self.push(Block::Wide(chart));
     }
 
     pub(super) fn panels(&mut self, charts: impl IntoIterator<Item = Chart>) {
-        self.blocks.push(Block::Panels(charts.into_iter().collect()));
+        self.push(Block::Panels(charts.into_iter().collect()));
     }
 
     pub fn html(&self) -> Vec<u8> {
         self.to_string().into_bytes()
     }
 
-    /// The text, with its tables laid out by `table`.
-    pub fn text(&self, table: impl Fn(&Table) -> String) -> String {
+    /// The document for the terminal.
+    pub fn text(&self) -> String {
         let block = |block: &Block| match block {
-            Block::Heading(text) => format!("\n{text}\n"),
-            Block::Text(text) => format!("{text}\n"),
-            Block::Table(rows) => table(rows),
+            Block::Heading(text) | Block::Subheading(text) => format!("\n{text}\n"),
+            Block::Text(text) | Block::Answer(text) => format!("{text}\n"),
+            Block::List(items) => items.iter().map(|item| format!("{item}\n")).collect(),
+            Block::Table(table) => table.to_string(),
             _ => String::new(),
         };
         format!("{}\n{}", self.title, self.blocks.iter().map(block).collect::<String>())

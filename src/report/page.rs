@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::chart::{Chart, WIDTH};
 use super::figures;
-use super::verdict::{Table, Verdict};
+use super::verdict::Verdict;
 use super::words::{count, time};
 use crate::study::ranking::Ranking;
 use crate::study::timeline::Timeline;
@@ -23,16 +23,6 @@ struct Page<'a> {
     verdict: &'a Verdict,
     distributions: Chart,
     runs: Vec<Run>,
-}
-
-impl Table {
-    /// Each heading without its mark, and its cells' class.
-    pub(super) fn columns(&self) -> Vec<(&str, &'static str)> {
-        self.headings
-            .iter()
-            .map(|it| it.strip_prefix('<').map_or((it.as_str(), "number"), |text| (text, "text")))
-            .collect()
-    }
 }
 
 /// Each timeline comes with the reason for showing it.

@@ -1,26 +1,12 @@
 //! A ranking and its advice in sentences and tables, for the terminal and the page alike.
 
+use super::document::Table;
 use super::words::{count, figure, percent, round_figure, round_time, time};
 use crate::study::advice::{Advice, Change, Current, MARGIN, OverheadRange, WORTHWHILE};
 use crate::study::notices::Notice;
 use crate::study::ranking::{Limit, Ranking};
 use crate::technique::openmp::Runtime;
 use crate::technique::{Technique, or_portfolio};
-
-/// A table of text. A heading that starts with `<` is of a column that is aligned left.
-pub(crate) struct Table {
-    pub headings: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-}
-
-impl Table {
-    pub fn of(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
-        Self {
-            headings: headings.iter().map(|&it| it.to_owned()).collect(),
-            rows: rows.into_iter().collect(),
-        }
-    }
-}
 
 /// How many of the leading techniques a short ranking shows, beside these usual ones.
 const LEADERS: usize = 5;

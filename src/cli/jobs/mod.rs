@@ -22,7 +22,6 @@ use crate::jobs::sizing::{Target, USUAL_TRIES};
 use crate::jobs::what_if::{Plan, Standing};
 use crate::jobs::workload::{Skip, Source};
 use crate::jobs::{MOST_JOBS, MOST_PROCESSORS, Policy};
-use crate::report::document::Document;
 use crate::report::jobs::{self as report, Findings};
 use crate::scenario::random::Seed;
 
@@ -69,10 +68,6 @@ pub(super) fn check_on_cpu(common: &Common) -> Result<()> {
         refuse!("jobs are simulated on the CPU alone; drop --backend gpu");
     }
     Ok(())
-}
-
-pub(super) fn text(document: &Document) -> String {
-    document.text(|table| print::table(&table.headings, table.rows.clone()))
 }
 
 impl Jobs {
@@ -128,7 +123,7 @@ impl Jobs {
             "needs": findings.needs,
             "results": standings,
         });
-        print::result(common, json, || text(&report::summary(&findings)))
+        print::result(common, json, || report::summary(&findings).text())
     }
 
     fn plan<'a>(&self, source: &'a Source, cases: Vec<Case>) -> Result<Plan<'a>> {

@@ -6,7 +6,6 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::{TermFlags, assignment, settings};
-use crate::cli::jobs::text;
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::{Result, quoted, refuse};
@@ -143,7 +142,7 @@ impl DesignCommand {
             }
             out.commit_file(&sheet.finish())?;
         }
-        print::result(common, json(&design), || text(&report::design(&space, &design)))
+        print::result(common, json(&design), || report::design(&space, &design).text())
     }
 }
 

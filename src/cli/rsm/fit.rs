@@ -6,7 +6,6 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::{NetworkFlags, TermFlags, assignment, settings};
-use crate::cli::jobs::text;
 use crate::cli::options::Common;
 use crate::cli::print;
 use crate::disk::input;
@@ -163,7 +162,7 @@ impl Fit {
             out.commit_file(&neural.onnx(&fitted.data))?;
         }
         print::result(common, json(&fitted, &answers), || {
-            text(&report::fit(&fitted, Some(&answers), false))
+            report::fit(&fitted, Some(&answers), false).text()
         })
     }
 

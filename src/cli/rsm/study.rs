@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{NetworkFlags, TermFlags, design};
-use crate::cli::jobs::{WorkloadFlags, check_on_cpu, text};
+use crate::cli::jobs::{WorkloadFlags, check_on_cpu};
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::{Result, refuse};
@@ -188,7 +188,7 @@ impl Study {
         let results: Value = fits.iter().map(result).collect();
         let json =
             json!({"design": design::json(&design), "results": results, "published": published});
-        print::result(common, json, || text(&summary))
+        print::result(common, json, || summary.text())
     }
 
     fn design(&self, space: &Space, seed: Seed) -> Result<Design> {

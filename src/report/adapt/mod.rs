@@ -7,7 +7,7 @@ use askama::Template;
 
 pub(crate) use self::overview::Overview;
 use super::chart::{Chart, WIDTH};
-use super::verdict::Table;
+use super::document::Table;
 use super::words::{count, percent, round_figure, time};
 use crate::adapt::experiment::{Experiment, Oracle};
 use crate::adapt::ledger::Ledger;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{gap_closed, signed};
 use crate::adapt::experiment::Experiment;
 use crate::adapt::standings::{Standing, Standings, mean};
-use crate::report::verdict::Table;
+use crate::report::document::Table;
 use crate::report::words::time;
 
 /// An agent over all the applications that it ran on.

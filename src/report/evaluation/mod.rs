@@ -6,7 +6,7 @@ use askama::Template;
 
 use self::charts::Bar;
 use super::chart::{Chart, WIDTH};
-use super::verdict::Table;
+use super::document::Table;
 use super::words::{count, figure, percent};
 use crate::train::scores::{BOUNDARIES, Scores, Slice};
 
