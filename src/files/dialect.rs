@@ -10,10 +10,10 @@ use super::value::{has_unit, is_value};
 use crate::scenario::units::CostUnit;
 
 /// How many lines decide a file's dialect and layout.
-pub(super) const SAMPLE_LINES: usize = 200;
+pub(crate) const SAMPLE_LINES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Separator {
+pub(crate) enum Separator {
     /// One value on each line.
     None,
     Blanks,
@@ -21,13 +21,13 @@ pub(super) enum Separator {
 }
 
 /// A row that is not blank.
-pub(super) struct Row<'a> {
+pub(crate) struct Row<'a> {
     /// Where it starts in the text.
     pub offset: usize,
     pub cells: Cells<'a>,
 }
 
-pub(super) enum Cells<'a> {
+pub(crate) enum Cells<'a> {
     Split(&'a [&'a str]),
     Record(&'a csv::StringRecord),
 }
@@ -65,13 +65,13 @@ fn trimmed(text: &str) -> &str {
     if plain(text.as_bytes().first()) && plain(text.as_bytes().last()) { text } else { text.trim() }
 }
 
-pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
     ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
-pub(super) fn contains(text: &str, byte: u8) -> bool {
+pub(crate) fn contains(text: &str, byte: u8) -> bool {
     memchr::memchr(byte, text.as_bytes()).is_some()
 }
 

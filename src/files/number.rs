@@ -57,7 +57,7 @@ fn with_decimal_comma(cell: &str) -> Option<f64> {
     std::str::from_utf8(copy).ok()?.parse().ok()
 }
 
-pub(super) fn is_number(cell: &str) -> bool {
+pub(crate) fn is_number(cell: &str) -> bool {
     Mark::Point.read(cell).or_else(|| Mark::Comma.read(cell)).is_some()
 }
 

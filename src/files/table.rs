@@ -16,7 +16,7 @@ use crate::scenario::units::CostUnit;
 
 const MOST_COLUMNS: usize = 10_000;
 
-pub(super) struct Table<'a> {
+pub(crate) struct Table<'a> {
     text: Cow<'a, str>,
     separator: Separator,
     mark: Option<Mark>,

@@ -11,7 +11,7 @@ use super::description::Description;
 use super::inputs::Files;
 use super::runs::{Query, Runs};
 use super::scenarios::Scenarios;
-use super::{jobs, simgrid, traces};
+use super::{simgrid, traces};
 use crate::dataset::Sweep;
 use crate::jobs::workload::Source;
 use crate::scenario::costs::Costs;
@@ -154,7 +154,7 @@ fn read_rows(bytes: &[u8]) -> bool {
 }
 
 fn read_log(bytes: &[u8]) -> bool {
-    jobs::parse(bytes, None, None, &mut Vec::new())
+    crate::jobs::formats::parse(bytes, None, None, &mut Vec::new())
         .is_ok_and(|log| Source::Log(log.into()).recorded().is_none_or(|it| it.jobs > 0))
 }
 

@@ -150,11 +150,11 @@ pub(super) fn number(cell: &str, mark: Mark, what: &str) -> Result<f64> {
     }
 }
 
-pub(super) fn is_value(cell: &str) -> bool {
+pub(crate) fn is_value(cell: &str) -> bool {
     Value::read_any(cell).is_some()
 }
 
 /// Whether a cell is a value that says what it measures, as a plain number does not.
-pub(super) fn has_unit(cell: &str) -> bool {
+pub(crate) fn has_unit(cell: &str) -> bool {
     !matches!(Value::read_any(cell), None | Some(Value::Number(_)))
 }

@@ -2,6 +2,7 @@
 
 mod backfill;
 pub(crate) mod case;
+pub(crate) mod formats;
 pub(crate) mod layout;
 pub(crate) mod measures;
 mod min_tree;

@@ -13,10 +13,10 @@ use super::print;
 use crate::disk::input;
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
-use crate::files;
 use crate::files::output::claim;
 use crate::files::runs::{Cell, Query, Run, Runs, Sheet, same_name};
 use crate::jobs::case::{Case, KEYS, key_of};
+use crate::jobs::formats;
 use crate::jobs::measures::Measures;
 use crate::jobs::sizing::{Target, USUAL_TRIES};
 use crate::jobs::what_if::{Plan, Standing};
@@ -108,7 +108,7 @@ impl Jobs {
         }
         if let Some(out) = schedule {
             let bar = print::bar("writing", standings.len() as u64);
-            files::jobs::write_schedules(out, &plan, &standings, || bar.inc(1))?;
+            formats::write_schedules(out, &plan, &standings, || bar.inc(1))?;
         }
         if let Some(out) = page {
             out.commit_file(&report::page(&findings)?.html())?;

@@ -7,9 +7,9 @@ use clap::Args;
 use crate::cli::print;
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
-use crate::files;
 use crate::files::runs::Mark;
 use crate::jobs::case::Fixed;
+use crate::jobs::formats;
 use crate::jobs::workload::Source;
 use crate::scenario::units;
 
@@ -86,7 +86,7 @@ impl WorkloadFlags {
             });
         };
         let mut notes = Vec::new();
-        let log = files::jobs::read(path, self.decimal, self.from.as_deref(), &mut notes)?;
+        let log = formats::read(path, self.decimal, self.from.as_deref(), &mut notes)?;
         notes.iter().for_each(|note| print::note(&format!("note: {}: {note}", input::name(path))));
         Ok(Source::Log(log.into()))
     }

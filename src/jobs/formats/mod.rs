@@ -6,12 +6,12 @@ mod swf;
 
 use std::path::Path;
 
-use super::number::Mark;
-use super::output::Output;
-use super::runs::Sheet;
-use super::value::{Time, Value};
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
+use crate::files::number::Mark;
+use crate::files::output::Output;
+use crate::files::runs::Sheet;
+use crate::files::value::{Time, Value};
 use crate::jobs::what_if::{Plan, Standing};
 use crate::jobs::workload::Log;
 
@@ -27,7 +27,7 @@ pub(crate) fn read(
     parse(&bytes, mark, from, notes).map_err(|error| error.at(input::name(path)))
 }
 
-pub(super) fn parse(
+pub(crate) fn parse(
     bytes: &[u8],
     mark: Option<Mark>,
     from: Option<&str>,
