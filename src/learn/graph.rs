@@ -5,6 +5,9 @@ use onnx_ir::{
     ValueInfoProto,
 };
 
+use crate::selector::networks::Networks;
+use crate::selector::trees::{Node, Trees};
+
 /// ONNX's codes for the types of elements.
 pub(super) const FLOAT: i32 = 1;
 pub(super) const INT64: i32 = 7;
@@ -12,7 +15,11 @@ pub(super) const BOOL: i32 = 9;
 /// Old enough for runtimes from 2021 on.
 const OPSET: i64 = 13;
 const IR_VERSION: i64 = 7;
-const CLASSICAL: &str = "ai.onnx.ml";
+/// The domain of the operators for trees.
+const ML_DOMAIN: &str = "ai.onnx.ml";
+
+/// Keys and values that a file carries beside its graph.
+pub(super) type Metadata<'a> = [(&'a str, String)];
 
 #[derive(Default)]
 pub(super) struct Graph(GraphProto);
@@ -25,28 +32,33 @@ impl Graph {
         name
     }
 
-    pub fn floats(&mut self, dims: &[usize], values: &[f32]) -> String {
-        self.constant(
-            dims,
-            TensorProto { data_type: FLOAT, float_data: values.to_vec(), ..Default::default() },
-        )
+    fn floats(&mut self, dims: &[usize], values: &[f32]) -> String {
+        let float_data = values.to_vec();
+        self.constant(dims, TensorProto { data_type: FLOAT, float_data, ..Default::default() })
+    }
+
+    fn last_node(&mut self) -> &mut NodeProto {
+        self.0.node.last_mut().expect("a node comes first")
+    }
+
+    /// Gives the last node an attribute, whose value the caller sets.
+    fn attribute(&mut self, name: &str, kind: AttributeType) -> &mut AttributeProto {
+        let attribute = self.last_node().attribute.push_mut(Default::default());
+        (attribute.name, attribute.type_) = (name.to_owned(), kind.into());
+        attribute
     }
 
     pub fn node(&mut self, op: &str, inputs: &[&str], attributes: &[(&str, i64)]) -> String {
         let output = format!("v{}", self.0.node.len());
-        let attribute = |&(name, i): &(&str, i64)| AttributeProto {
-            name: name.to_owned(),
-            type_: AttributeType::INT.into(),
-            i,
-            ..Default::default()
-        };
         self.0.node.push(NodeProto {
             op_type: op.to_owned(),
             input: inputs.iter().map(|&input| input.to_owned()).collect(),
             output: vec![output.clone()],
-            attribute: attributes.iter().map(attribute).collect(),
             ..Default::default()
         });
+        for &(name, value) in attributes {
+            self.attribute(name, AttributeType::INT).i = value;
+        }
         output
     }
 
@@ -67,39 +79,87 @@ impl Graph {
 
     pub fn columns(&mut self, value: &str, columns: impl IntoIterator<Item = usize>) -> String {
         let int64_data: Vec<i64> = columns.into_iter().map(|column| column as i64).collect();
-        let indices = self.constant(
-            &[int64_data.len()],
-            TensorProto { data_type: INT64, int64_data, ..Default::default() },
-        );
+        let dims = [int64_data.len()];
+        let tensor = TensorProto { data_type: INT64, int64_data, ..Default::default() };
+        let indices = self.constant(&dims, tensor);
         self.node("Gather", &[value, &indices], &[("axis", 1)])
     }
 
     /// Reduces `[batch, columns]` to `[batch]`.
     pub fn across_columns(&mut self, op: &str, value: &str) -> String {
         let output = self.node(op, &[value], &[("keepdims", 0)]);
-        self.attach(AttributeProto {
-            name: "axes".to_owned(),
-            type_: AttributeType::INTS.into(),
-            ints: vec![1],
-            ..Default::default()
-        });
+        self.attribute("axes", AttributeType::INTS).ints = vec![1];
         output
     }
 
-    /// Marks the last node as an operator of classical machine learning.
-    pub fn in_classical_domain(&mut self) {
-        self.0.node.last_mut().expect("a node comes first").domain = CLASSICAL.to_owned();
+    /// As [`Networks::outputs`], with the operator `activation` between the layers.
+    pub fn networks(&mut self, inputs: &str, networks: &Networks, activation: &str) -> String {
+        let mut members = Vec::new();
+        for member in 0..networks.members {
+            let mut values = inputs.to_owned();
+            for (depth, (weights, biases)) in networks.layers(member).enumerate() {
+                if depth > 0 {
+                    values = self.op(activation, &[&values]);
+                }
+                let weights = self.floats(&[weights.len() / biases.len(), biases.len()], weights);
+                let biases = self.floats(&[biases.len()], biases);
+                values = self.op("Gemm", &[&values, &weights, &biases]);
+            }
+            members.push(values);
+        }
+        let sum = self.op("Sum", &members.iter().map(String::as_str).collect::<Vec<_>>());
+        self.with("Div", &sum, &[networks.members.into()])
     }
 
-    /// Gives the last node a further attribute.
-    pub fn attach(&mut self, attribute: AttributeProto) {
-        self.0.node.last_mut().expect("a node comes first").attribute.push(attribute);
+    /// As [`Trees::outputs`].
+    pub fn trees(&mut self, inputs: &str, trees: &Trees) -> String {
+        let (mut nodes, mut leaves) = (Vec::new(), Vec::new());
+        let (mut modes, mut thresholds, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        for (tree, its_nodes) in trees.each().enumerate() {
+            for (at, node) in its_nodes.iter().enumerate() {
+                let (mode, threshold, row) = match *node {
+                    Node::Split { feature, threshold, below } => {
+                        ("BRANCH_LEQ", threshold, [tree, at, feature, below, below + 1])
+                    }
+                    Node::Leaf(leaf) => {
+                        leaves.extend((0..trees.width).map(|output| [tree, at, output]));
+                        weights.extend(trees.values(leaf));
+                        ("LEAF", 0.0, [tree, at, 0, 0, 0])
+                    }
+                };
+                nodes.push(row);
+                modes.push(mode.as_bytes().to_vec().into());
+                thresholds.push(threshold);
+            }
+        }
+        let targets = [("n_targets", trees.base.len() as i64)];
+        let sums = self.node("TreeEnsembleRegressor", &[inputs], &targets);
+        self.last_node().domain = ML_DOMAIN.to_owned();
+        let of_nodes = ["treeids", "nodeids", "featureids", "truenodeids", "falsenodeids"];
+        for (at, name) in of_nodes.iter().enumerate() {
+            self.attribute(&format!("nodes_{name}"), AttributeType::INTS).ints =
+                nodes.iter().map(|row| row[at] as i64).collect();
+        }
+        for (at, name) in ["target_treeids", "target_nodeids", "target_ids"].iter().enumerate() {
+            self.attribute(name, AttributeType::INTS).ints =
+                leaves.iter().map(|row| row[at] as i64).collect();
+        }
+        self.attribute("nodes_values", AttributeType::FLOATS).floats = thresholds;
+        self.attribute("target_weights", AttributeType::FLOATS).floats = weights;
+        self.attribute("nodes_modes", AttributeType::STRINGS).strings = modes;
+        self.with("Add", &sums, &trees.base)
+    }
+
+    /// Makes the last node's result an output of the graph.
+    pub fn output(&mut self, name: &str, element: i32, columns: Option<usize>) {
+        self.last_node().output[0] = name.to_owned();
+        self.0.output.push(batched(name, element, columns));
     }
 
     /// The bytes of a model whose one input has this name and so many columns.
-    pub fn finish(self, name: &str, input: (&str, usize), metadata: &[(&str, String)]) -> Vec<u8> {
+    pub fn finish(self, name: &str, input: (&str, usize), metadata: &Metadata) -> Vec<u8> {
         let input = vec![batched(input.0, FLOAT, Some(input.1))];
-        let is_classical = self.0.node.iter().any(|node| node.domain == CLASSICAL);
+        let has_trees = self.0.node.iter().any(|node| node.domain == ML_DOMAIN);
         let mut model = ModelProto {
             ir_version: IR_VERSION,
             producer_name: "loopcast".to_owned(),
@@ -108,21 +168,15 @@ impl Graph {
             ..Default::default()
         };
         model.opset_import.push_mut(Default::default()).version = OPSET;
-        if is_classical {
+        if has_trees {
             let import = model.opset_import.push_mut(Default::default());
-            (import.domain, import.version) = (CLASSICAL.to_owned(), 2);
+            (import.domain, import.version) = (ML_DOMAIN.to_owned(), 2);
         }
         for (key, value) in metadata {
             let entry = model.metadata_props.push_mut(Default::default());
             (entry.key, entry.value) = ((*key).to_owned(), value.clone());
         }
         model.write_to_bytes().expect("a graph of this size has an encoding")
-    }
-
-    /// Makes the last node's result an output.
-    pub fn publish(&mut self, name: &str, element: i32, columns: Option<usize>) {
-        self.0.node.last_mut().expect("a node comes first").output[0] = name.to_owned();
-        self.0.output.push(batched(name, element, columns));
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod calibration;
 mod checkpoint;
+mod conjugate_gradient;
 mod graph;
 pub(crate) mod grow;
 mod learner;
 pub(crate) mod onnx;
+pub(crate) mod regression;
 mod rows;
 pub(crate) mod surface;
 mod train;

@@ -1,96 +1,12 @@
-//! A predictor as an ONNX graph, with its scaling and decoding inside.
+//! The ONNX graphs of selectors and response surfaces, with their scaling and decoding inside.
 
-use onnx_ir::{AttributeProto, AttributeType};
-
-use super::graph::{BOOL, FLOAT, Graph, INT64};
+use super::graph::{BOOL, FLOAT, Graph, INT64, Metadata};
+use super::regression::Regressor;
+use super::surface::{Coding, Power};
 use crate::selector::networks::Networks;
-use crate::selector::predictor::{Body, Predictor, Scaling};
-use crate::selector::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
-use crate::selector::trees::{Node, Trees};
+use crate::selector::predictor::{Body, LOG_ERROR, MOST_SQUASHED, Predictor, SHARPNESS, Scaling};
 
-fn mean_of_networks(graph: &mut Graph, scalings: &[Scaling], networks: &Networks) -> String {
-    let row = |part: fn(&Scaling) -> f32| scalings.iter().map(part).collect::<Vec<f32>>();
-    let cut = graph.clamp("features", &row(|it| it.low), &row(|it| it.high));
-    let centred = graph.with("Sub", &cut, &row(|it| it.mean));
-    let scaled = graph.with("Mul", &centred, &row(|it| it.scale));
-    let mut members = Vec::new();
-    for member in 0..networks.members {
-        let mut values = scaled.clone();
-        for (depth, layer) in networks.layers(member).enumerate() {
-            if depth > 0 {
-                values = graph.op("Relu", &[&values]);
-            }
-            let outputs = layer.biases.len();
-            let weights = graph.floats(&[layer.weights.len() / outputs, outputs], layer.weights);
-            let biases = graph.floats(&[outputs], layer.biases);
-            values = graph.op("Gemm", &[&values, &weights, &biases]);
-        }
-        members.push(values);
-    }
-    let sum = graph.op("Sum", &members.iter().map(String::as_str).collect::<Vec<_>>());
-    graph.with("Div", &sum, &[networks.members.into()])
-}
-
-fn sum_of_trees(graph: &mut Graph, trees: &Trees) -> String {
-    const NODE_LISTS: [&str; 5] = [
-        "nodes_treeids",
-        "nodes_nodeids",
-        "nodes_featureids",
-        "nodes_truenodeids",
-        "nodes_falsenodeids",
-    ];
-    const LEAF_LISTS: [&str; 3] = ["target_treeids", "target_nodeids", "target_ids"];
-    let (mut nodes, mut leaves) = (Vec::new(), Vec::new());
-    let (mut modes, mut thresholds, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-    for (tree, (at, node)) in
-        trees.each().enumerate().flat_map(|it| std::iter::repeat(it.0).zip(it.1.iter().enumerate()))
-    {
-        let (mode, threshold, row) = match *node {
-            Node::Split { feature, threshold, below } => {
-                ("BRANCH_LEQ", threshold, [tree, at, feature, below, below + 1])
-            }
-            Node::Leaf(leaf) => {
-                leaves.extend((0..trees.width).map(|output| [tree, at, output]));
-                weights.extend(trees.values(leaf));
-                ("LEAF", 0.0, [tree, at, 0, 0, 0])
-            }
-        };
-        nodes.push(row);
-        modes.push(mode.as_bytes().to_vec().into());
-        thresholds.push(threshold);
-    }
-    let sums = graph.node(
-        "TreeEnsembleRegressor",
-        &["features"],
-        &[("n_targets", trees.base.len() as i64)],
-    );
-    graph.in_classical_domain();
-    let named = |name: &str, kind: AttributeType| AttributeProto {
-        name: name.to_owned(),
-        type_: kind.into(),
-        ..Default::default()
-    };
-    let lists = (NODE_LISTS
-        .iter()
-        .enumerate()
-        .map(|(at, name)| (name, nodes.iter().map(|it| it[at] as i64).collect())))
-    .chain(
-        LEAF_LISTS
-            .iter()
-            .enumerate()
-            .map(|(at, name)| (name, leaves.iter().map(|it| it[at] as i64).collect())),
-    );
-    for (name, ints) in lists {
-        graph.attach(AttributeProto { ints, ..named(name, AttributeType::INTS) });
-    }
-    for (name, floats) in [("nodes_values", thresholds), ("target_weights", weights)] {
-        graph.attach(AttributeProto { floats, ..named(name, AttributeType::FLOATS) });
-    }
-    graph.attach(AttributeProto { strings: modes, ..named("nodes_modes", AttributeType::STRINGS) });
-    graph.with("Add", &sums, &trees.base)
-}
-
-fn publish_in_range(graph: &mut Graph, scalings: &[Scaling]) {
+fn output_in_range(graph: &mut Graph, scalings: &[Scaling]) {
     let (low, high): (Vec<f32>, Vec<f32>) = scalings.iter().map(Scaling::seen).unzip();
     let above = graph.with("GreaterOrEqual", "features", &low);
     let below = graph.with("LessOrEqual", "features", &high);
@@ -98,20 +14,27 @@ fn publish_in_range(graph: &mut Graph, scalings: &[Scaling]) {
     let inside = graph.node("Cast", &[&inside], &[("to", FLOAT.into())]);
     let all = graph.across_columns("ReduceMin", &inside);
     graph.node("Cast", &[&all], &[("to", BOOL.into())]);
-    graph.publish("in_range", BOOL, None);
+    graph.output("in_range", BOOL, None);
 }
 
-/// The model's bytes, for the `kept` ones of its so many techniques.
-pub(crate) fn export(
+/// A selector for the `kept` ones of its so many techniques. The steps are those of [`Predictor::predict`].
+pub(crate) fn selector(
     predictor: &Predictor,
     techniques: usize,
     kept: &[usize],
-    metadata: &[(&str, String)],
+    metadata: &Metadata,
 ) -> Vec<u8> {
     let mut graph = Graph::default();
     let outputs = match &predictor.body {
-        Body::Networks(networks) => mean_of_networks(&mut graph, &predictor.scalings, networks),
-        Body::Trees(trees) => sum_of_trees(&mut graph, trees),
+        Body::Networks(networks) => {
+            let row =
+                |part: fn(&Scaling) -> f32| Vec::from_iter(predictor.scalings.iter().map(part));
+            let cut = graph.clamp("features", &row(|it| it.low), &row(|it| it.high));
+            let centred = graph.with("Sub", &cut, &row(|it| it.mean));
+            let scaled = graph.with("Mul", &centred, &row(|it| it.scale));
+            graph.networks(&scaled, networks, "Relu")
+        }
+        Body::Trees(trees) => graph.trees("features", trees),
     };
     let squashed = graph.clamp(&outputs, &[0.0], &[MOST_SQUASHED]);
     let grown = graph.op("Exp", &[&squashed]);
@@ -131,10 +54,89 @@ pub(crate) fn export(
         let moved = graph.op("Relu", &[&moved]);
         let log_tau = graph.op("Add", &[&bound, &moved]);
         graph.op("Exp", &[&log_tau]);
-        graph.publish(name, FLOAT, Some(kept.len()));
+        graph.output(name, FLOAT, Some(kept.len()));
     }
     graph.node("ArgMin", &["tau"], &[("axis", 1), ("keepdims", 0)]);
-    graph.publish("pick", INT64, None);
-    publish_in_range(&mut graph, &predictor.scalings);
+    graph.output("pick", INT64, None);
+    output_in_range(&mut graph, &predictor.scalings);
     graph.finish("selector", ("features", predictor.scalings.len()), metadata)
+}
+
+fn singles(values: &[f64]) -> Vec<f32> {
+    values.iter().map(|&value| value as f32).collect()
+}
+
+/// The coded inputs, and then a column of ones.
+fn coded_inputs(graph: &mut Graph, codings: &[Coding]) -> String {
+    let mut parts = Vec::new();
+    for (factor, coding) in codings.iter().enumerate() {
+        let value = graph.columns("factors", [factor]);
+        parts.push(match *coding {
+            Coding::Number { centre, half_range, log } => {
+                let scaled = if log { graph.op("Log", &[&value]) } else { value };
+                let centred = graph.with("Sub", &scaled, &[centre as f32]);
+                graph.with("Div", &centred, &[half_range as f32])
+            }
+            Coding::Levels(levels) => {
+                let indices: Vec<f32> = (0..levels).map(|level| level as f32).collect();
+                let [own, last] = [&indices[..levels - 1], &indices[levels - 1..]].map(|indices| {
+                    let equal = graph.with("Equal", &value, indices);
+                    graph.node("Cast", &[&equal], &[("to", FLOAT.into())])
+                });
+                graph.op("Sub", &[&own, &last])
+            }
+        });
+    }
+    let first = graph.columns("factors", [0]);
+    let zeros = graph.with("Mul", &first, &[0.0]);
+    parts.push(graph.with("Add", &zeros, &[1.0]));
+    graph.node("Concat", &parts.iter().map(String::as_str).collect::<Vec<_>>(), &[("axis", 1)])
+}
+
+/// Undoes the power. `value` must be the last node's result.
+fn output_response(graph: &mut Graph, value: &str, power: Power) {
+    if power == Power::LOG {
+        graph.op("Exp", &[value]);
+    } else if power != Power::PLAIN {
+        let positive = graph.op("Relu", &[value]);
+        graph.with("Pow", &positive, &[(1.0 / power.0) as f32]);
+    }
+    graph.output("response", FLOAT, None);
+}
+
+/// A response surface, from `factors [batch, F]` in their own units to `response [batch]`.
+/// Each coefficient multiplies the product of the inputs in its entry of `products`.
+pub(crate) fn polynomial(
+    codings: &[Coding],
+    products: &[&[usize]],
+    coefficients: &[f64],
+    power: Power,
+    metadata: &Metadata,
+) -> Vec<u8> {
+    let mut graph = Graph::default();
+    let inputs = coded_inputs(&mut graph, codings);
+    let ones: usize = codings.iter().map(|coding| coding.inputs()).sum();
+    let nth = |at: usize| products.iter().map(move |product| *product.get(at).unwrap_or(&ones));
+    let mut columns = graph.columns(&inputs, nth(0));
+    for at in 1..products.iter().map(|product| product.len()).max().unwrap_or(0) {
+        let next = graph.columns(&inputs, nth(at));
+        columns = graph.op("Mul", &[&columns, &next]);
+    }
+    let sum = graph.with("MatMul", &columns, &singles(coefficients));
+    output_response(&mut graph, &sum, power);
+    graph.finish("surface", ("factors", codings.len()), metadata)
+}
+
+/// A fitted network, with the same input and output as a [`polynomial`].
+pub(crate) fn network(codings: &[Coding], regressor: &Regressor, metadata: &Metadata) -> Vec<u8> {
+    let Regressor { network: Networks { widths, members, weights }, intercept, power, .. } =
+        regressor;
+    let network = Networks { widths: widths.clone(), members: *members, weights: singles(weights) };
+    let mut graph = Graph::default();
+    let inputs = coded_inputs(&mut graph, codings);
+    let column = graph.networks(&inputs, &network, "Tanh");
+    let sum = graph.across_columns("ReduceMean", &column);
+    let value = graph.with("Add", &sum, &[*intercept as f32]);
+    output_response(&mut graph, &value, *power);
+    graph.finish("network", ("factors", codings.len()), metadata)
 }

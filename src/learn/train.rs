@@ -18,7 +18,7 @@ use super::checkpoint::Checkpoint;
 use super::{Matrix, Progress, Subset, Training};
 use crate::error::{Error, Result};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
-use crate::selector::networks::{Layer, Networks};
+use crate::selector::networks::{self, Networks};
 use crate::selector::predictor::Scaling;
 use crate::selector::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS};
 
@@ -42,7 +42,7 @@ struct Network {
 
 impl Network {
     fn new(plain: &Networks, device: &Device) -> Self {
-        let layer = |Layer { weights, biases }| Linear {
+        let layer = |(weights, biases): (&[f32], &[f32])| Linear {
             weight: Param::from_tensor(matrix(weights.to_vec(), biases.len(), device)),
             bias: Some(Param::from_tensor(Tensor::from_data(
                 TensorData::new(biases.to_vec(), [biases.len()]),
@@ -271,8 +271,10 @@ impl Schooling<'_> {
     fn validation_loss(&self, network: &Networks) -> f32 {
         let rows = self.validation.rows().step_by(self.validation.len().div_ceil(MOST_VALIDATED));
         let of_row = |row: super::rows::Row| {
-            let outputs =
-                network.outputs(&Scaling::apply(self.scalings, row.features).collect::<Vec<_>>());
+            let outputs = network.outputs(
+                &Scaling::apply(self.scalings, row.features).collect::<Vec<_>>(),
+                networks::relu,
+            );
             outputs
                 .iter()
                 .zip(row.targets)

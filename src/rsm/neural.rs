@@ -7,7 +7,9 @@ use super::data::{Data, settings};
 use super::factor::Factor;
 use super::surface::metadata;
 use crate::error::{Result, refuse};
-use crate::learn::surface::{Coding, Network, Power, Pupil, Samples, onnx, train};
+use crate::learn::onnx;
+use crate::learn::regression::{Fit, Regressor, Samples, fit_all};
+use crate::learn::surface::{Coding, Power};
 use crate::scenario::random::{Seed, shuffle};
 
 pub(crate) const SIZES: [usize; 5] = [1, 2, 3, 5, 8];
@@ -55,9 +57,9 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    fn pupil<'a>(&self, sees: &'a [bool], seed: Seed) -> Pupil<'a> {
+    fn fit<'a>(&self, sees: &'a [bool], seed: Seed) -> Fit<'a> {
         let power = if self.log_response { Power::LOG } else { Power::PLAIN };
-        Pupil { sees, power, decay: self.decay, seed }
+        Fit { sees, power, decay: self.decay, seed }
     }
 }
 
@@ -71,7 +73,7 @@ pub(crate) struct Neural {
     #[serde(skip)]
     codings: Vec<Coding>,
     #[serde(skip)]
-    network: Network,
+    network: Regressor,
 }
 
 impl Neural {
@@ -107,15 +109,15 @@ impl Neural {
         });
         members.truncate(MEMBERS);
         let trained = |(at, member): (usize, &Candidate)| {
-            let start = |start| member.pupil(&all, seed.of("member").nth(at as u64).nth(start));
-            let ends = train(&samples, member.hidden, &Vec::from_iter((0..STARTS).map(start)));
+            let start = |start| member.fit(&all, seed.of("member").nth(at as u64).nth(start));
+            let ends = fit_all(&samples, member.hidden, &Vec::from_iter((0..STARTS).map(start)));
             ends.into_iter().min_by(|a, b| a.loss.total_cmp(&b.loss)).expect("there are starts")
         };
         let network =
-            Network::mean(&members.par_iter().enumerate().map(trained).collect::<Vec<_>>());
+            Regressor::mean(&members.par_iter().enumerate().map(trained).collect::<Vec<_>>());
         done();
         let search = by_size.iter().map(|ranked| ranked[0]).collect();
-        Self { hidden: network.hidden, members, search, codings, network }
+        Self { hidden: network.hidden(), members, search, codings, network }
     }
 
     pub fn value(&self, point: &[f64]) -> f64 {
@@ -137,13 +139,11 @@ fn ranked(samples: &Samples, hidden: usize, folds: &Folds, seed: Seed) -> Vec<Ca
         })
         .collect();
     let seed = seed.of("search").nth(hidden as u64);
-    let pupils: Vec<Pupil> = candidates
+    let fits: Vec<Fit> = candidates
         .iter()
-        .flat_map(|it| {
-            folds.seen.iter().zip(0..).map(|(sees, fold)| it.pupil(sees, seed.nth(fold)))
-        })
+        .flat_map(|it| folds.seen.iter().zip(0..).map(|(sees, fold)| it.fit(sees, seed.nth(fold))))
         .collect();
-    let networks = train(samples, hidden, &pupils);
+    let networks = fit_all(samples, hidden, &fits);
     for (candidate, networks) in candidates.iter_mut().zip(networks.chunks(folds.seen.len())) {
         let mut squares = Vec::new();
         for (network, sees) in networks.iter().zip(&folds.seen) {

@@ -8,7 +8,8 @@ use super::data::{Data, extent};
 use super::least_squares::Decomposition;
 use super::model::{Model, Term};
 use crate::error::{Result, refuse};
-use crate::learn::surface::{Power, onnx};
+use crate::learn::onnx;
+use crate::learn::surface::Power;
 
 /// Residuals below this share of the responses are rounding errors, and the fit is exact.
 const ROUNDING: f64 = 1e-14;

@@ -1,84 +1,100 @@
-//! A trained ensemble of networks as plain numbers, and predicting with it.
+//! Trained neural networks as plain numbers, and their forward pass.
 //!
-//! Predicting needs no burn, so a stored model does not depend on burn's own formats.
+//! The selector and the response surfaces both predict with this. It needs no burn, so a stored
+//! model does not depend on burn's own formats.
+
+use std::ops::{AddAssign, Div, Mul};
 
 use serde::{Deserialize, Serialize};
 
-/// Fully connected ReLU networks of one shape, whose outputs are averaged.
+/// `f32` or `f64`.
+pub(crate) trait Real:
+    Copy + From<u16> + PartialEq + AddAssign + Mul<Output = Self> + Div<Output = Self>
+{
+}
+
+impl Real for f32 {}
+impl Real for f64 {}
+
+/// One or more fully connected networks of one shape, whose outputs are averaged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Networks {
-    /// The sizes of the layers, from the features to the outputs.
+pub(crate) struct Networks<T = f32> {
+    /// The sizes of the layers, from the inputs to the outputs.
     pub widths: Vec<u16>,
     pub members: u16,
     /// Member by member and layer by layer: the weights `[inputs][outputs]`, then the biases.
     #[serde(skip)]
-    pub weights: Vec<f32>,
+    pub weights: Vec<T>,
 }
 
-pub(crate) struct Layer<'a> {
-    pub weights: &'a [f32],
-    pub biases: &'a [f32],
+/// The activation of the selector's networks.
+pub(crate) fn relu(value: f32) -> f32 {
+    value.max(0.0)
 }
 
-impl Networks {
-    fn shapes(&self) -> impl Iterator<Item = (usize, usize)> {
+impl<T: Real> Networks<T> {
+    /// Each layer's numbers of inputs and outputs.
+    pub fn shapes(&self) -> impl Iterator<Item = (usize, usize)> {
         self.widths.windows(2).map(|pair| (pair[0].into(), pair[1].into()))
     }
 
-    pub fn member_size(&self) -> usize {
+    fn member_size(&self) -> usize {
         self.shapes().map(|(inputs, outputs)| (inputs + 1) * outputs).sum()
     }
 
     /// Whether the numbers fit together, and fit so many inputs and outputs.
-    pub fn is_sound(&self, inputs: usize, outputs: usize) -> bool {
-        let ends =
-            [self.widths.first(), self.widths.last()].map(|it| it.map(|&it| usize::from(it)));
-        ends == [Some(inputs), Some(outputs)]
+    pub fn is_valid(&self, inputs: usize, outputs: usize) -> bool {
+        self.shapes().next().is_some_and(|first| first.0 == inputs)
+            && self.shapes().last().is_some_and(|last| last.1 == outputs)
             && !self.widths.contains(&0)
             && !self.weights.is_empty()
             && self.weights.len() == usize::from(self.members) * self.member_size()
     }
 
-    pub fn layers(&self, member: u16) -> impl Iterator<Item = Layer<'_>> {
+    /// The weights and the biases of each layer of one member.
+    pub fn layers(&self, member: u16) -> impl Iterator<Item = (&[T], &[T])> {
         let mut rest = &self.weights[usize::from(member) * self.member_size()..];
         self.shapes().map(move |(inputs, outputs)| {
-            let (weights, biases) = rest[..(inputs + 1) * outputs].split_at(inputs * outputs);
-            rest = &rest[(inputs + 1) * outputs..];
-            Layer { weights, biases }
+            let layer;
+            (layer, rest) = rest.split_at((inputs + 1) * outputs);
+            layer.split_at(inputs * outputs)
         })
     }
 
-    pub fn outputs(&self, inputs: &[f32]) -> Vec<f32> {
-        let mut sums = vec![0.0; self.widths.last().copied().unwrap_or(0).into()];
+    /// The forward pass, with `activation` between the layers.
+    pub fn outputs(&self, inputs: &[T], activation: impl Fn(T) -> T) -> Vec<T> {
+        let zero = T::from(0);
+        let mut sums = vec![zero; self.widths.last().copied().unwrap_or(0).into()];
         let (mut active, mut values) = (Vec::new(), Vec::new());
         for member in 0..self.members {
             inputs.clone_into(&mut values);
-            for (depth, layer) in self.layers(member).enumerate() {
-                // Passing over the inputs that are not positive is the ReLU.
-                active.resize(values.len(), (0, 0.0));
+            for (depth, (weights, biases)) in self.layers(member).enumerate() {
+                // ReLU sets about half of the values to 0, and their rows of weights are skipped.
+                active.resize(values.len(), (0, zero));
                 let mut count = 0;
                 for (input, &value) in values.iter().enumerate() {
-                    active[count] = (input * layer.biases.len(), value);
-                    count += usize::from((depth == 0) | (value > 0.0));
+                    let value = if depth == 0 { value } else { activation(value) };
+                    active[count] = (input * biases.len(), value);
+                    count += usize::from(value != zero);
                 }
-                layer.biases.clone_into(&mut values);
-                let done = add_rows::<32>(&mut values, 0, &active[..count], layer.weights);
-                let done = add_rows::<4>(&mut values, done, &active[..count], layer.weights);
-                add_rows::<1>(&mut values, done, &active[..count], layer.weights);
+                biases.clone_into(&mut values);
+                let done = add_rows::<T, 32>(&mut values, 0, &active[..count], weights);
+                let done = add_rows::<T, 4>(&mut values, done, &active[..count], weights);
+                add_rows::<T, 1>(&mut values, done, &active[..count], weights);
             }
-            sums.iter_mut().zip(&values).for_each(|(sum, value)| *sum += value);
+            sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += value);
         }
-        sums.iter().map(|sum| sum / f32::from(self.members)).collect()
+        sums.iter().map(|&sum| sum / T::from(self.members)).collect()
     }
 }
 
 /// Adds each `(start, factor)`'s row of weights to the sums from `from` on, `N` columns at a time,
 /// which stay in registers. Returns the first column left.
-fn add_rows<const N: usize>(
-    sums: &mut [f32],
+fn add_rows<T: Real, const N: usize>(
+    sums: &mut [T],
     from: usize,
-    rows: &[(usize, f32)],
-    weights: &[f32],
+    rows: &[(usize, T)],
+    weights: &[T],
 ) -> usize {
     let mut column = from;
     for block in sums[from..].as_chunks_mut::<N>().0 {

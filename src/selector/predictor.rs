@@ -9,7 +9,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::networks::Networks;
+use super::networks::{Networks, relu};
 use super::trees::Trees;
 
 /// The percentiles between which the interval lies.
@@ -101,7 +101,7 @@ impl Predictor {
         let fits = match &mut self.body {
             Body::Networks(networks) => {
                 networks.weights = numbers;
-                networks.is_sound(features, outputs)
+                networks.is_valid(features, outputs)
             }
             Body::Trees(trees) => trees.take_numbers(&numbers, features, outputs),
         };
@@ -123,9 +123,8 @@ impl Predictor {
     /// For each technique, `ln(τ / τ_bound)` and its typical error.
     pub(crate) fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
         let outputs = match &self.body {
-            Body::Networks(networks) => {
-                networks.outputs(&Scaling::apply(&self.scalings, features).collect::<Vec<_>>())
-            }
+            Body::Networks(networks) => networks
+                .outputs(&Scaling::apply(&self.scalings, features).collect::<Vec<_>>(), relu),
             Body::Trees(trees) => trees.outputs(features),
         };
         let (techniques, best) = (outputs.len() / 2, unsquash(outputs[0]));

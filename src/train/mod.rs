@@ -37,6 +37,6 @@ impl Model {
             ("techniques", serde_json::json!(kept).to_string()),
             ("format", store::FORMAT.version().to_string()),
         ];
-        onnx::export(&self.predictor, count, &indices, &metadata)
+        onnx::selector(&self.predictor, count, &indices, &metadata)
     }
 }

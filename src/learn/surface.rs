@@ -1,10 +1,4 @@
-//! The small network that stands beside a response surface, and the ONNX graphs of both.
-
-mod descent;
-mod network;
-pub(crate) mod onnx;
-
-pub(crate) use network::{Network, Pupil, Samples, train};
+//! The scales on which a response surface or its network sees the factors and the response.
 
 /// How a factor's value becomes the inputs of a model.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -8,11 +8,13 @@ const PROBE: f64 = 1e-5;
 /// A gradient shorter than this has converged.
 const FLAT: f64 = 1e-7;
 
+/// The loss and its gradient at a point.
 pub(super) struct Slope {
     pub loss: f64,
     pub gradient: Vec<f64>,
 }
 
+/// One problem's state.
 pub(super) struct Descent {
     pub weights: Vec<f64>,
     pub slope: Slope,
@@ -25,7 +27,7 @@ fn dot(one: &[f64], other: &[f64]) -> f64 {
 }
 
 impl Descent {
-    fn new(weights: Vec<f64>, slope: Slope) -> Self {
+    fn new((weights, slope): (Vec<f64>, Slope)) -> Self {
         let direction = slope.gradient.iter().map(|it| -it).collect();
         Self { weights, slope, direction, damping: 1e-3 }
     }
@@ -63,8 +65,8 @@ impl Descent {
         self.fall() / (curvature + self.damping * self.length_squared())
     }
 
-    /// Takes the step if it helps, and adapts the damping to how well the parabola foresaw it.
-    fn judge(&mut self, step: f64, tried: Slope) {
+    /// Takes the step if it helps, and adapts the damping to how well the parabola predicted it.
+    fn accept_or_reject(&mut self, step: f64, tried: Slope) {
         let fall = self.fall();
         let agreement = 2.0 * (self.slope.loss - tried.loss) / (step * fall);
         let change = match agreement {
@@ -94,17 +96,13 @@ impl Descent {
 }
 
 /// `slopes` gives each problem's loss and gradient at its weights.
-pub(super) fn descend(
+pub(super) fn minimise(
     starts: Vec<Vec<f64>>,
     iterations: usize,
     slopes: impl Fn(&[Vec<f64>]) -> Vec<Slope>,
 ) -> Vec<Descent> {
     let first = slopes(&starts);
-    let mut all: Vec<Descent> = starts
-        .into_iter()
-        .zip(first)
-        .map(|(weights, slope)| Descent::new(weights, slope))
-        .collect();
+    let mut all: Vec<Descent> = starts.into_iter().zip(first).map(Descent::new).collect();
     for _ in 0..iterations {
         if all.iter().all(Descent::has_converged) {
             break;
@@ -115,7 +113,7 @@ pub(super) fn descend(
         let trials: Vec<Vec<f64>> =
             all.iter().zip(&steps).map(|(it, &step)| it.moved(step)).collect();
         for ((descent, step), tried) in all.iter_mut().zip(steps).zip(slopes(&trials)) {
-            descent.judge(step, tried);
+            descent.accept_or_reject(step, tried);
         }
     }
     all
@@ -133,7 +131,7 @@ mod tests {
             Slope { loss: (x - 1.0).powi(2) + 100.0 * bend * bend, gradient }
         };
         let starts = vec![vec![-1.2, 1.0], vec![1.0, 1.0], vec![3.0, -2.0]];
-        for end in descend(starts, 300, |all| all.iter().map(slope).collect()) {
+        for end in minimise(starts, 300, |all| all.iter().map(slope).collect()) {
             assert!(end.weights.iter().all(|it| (it - 1.0).abs() < 1e-5), "{:?}", end.weights);
         }
     }
