@@ -63,7 +63,7 @@ mod disk;
 #[cfg(feature = "cli")]
 mod files;
 #[cfg(feature = "cli")]
-mod jobs;
+pub mod jobs;
 #[cfg(feature = "cli")]
 mod learn;
 #[cfg(feature = "gpu")]
@@ -71,7 +71,7 @@ mod memory;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
-mod rsm;
+pub mod rsm;
 #[cfg(feature = "selector")]
 mod selector;
 #[cfg(feature = "cli")]

@@ -17,6 +17,11 @@ pub(crate) fn name(path: &Path) -> Cow<'_, str> {
     if path == Path::new("-") { "standard input".into() } else { path.to_string_lossy() }
 }
 
+/// Puts an input's name before an error, as [`Error::in_file`] does for a plain file.
+pub(crate) fn at_fault(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.about_file(path).at(name(path))
+}
+
 /// The bytes of a file, or of standard input for `-`, unpacked if they are gzip.
 pub(crate) fn bytes(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     let failed = |cause: std::io::Error| Error::reading(path, cause);

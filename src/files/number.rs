@@ -2,15 +2,17 @@
 
 /// The character between a number's whole part and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Mark {
+pub enum Mark {
+    /// As in 1.5
     Point,
+    /// As in 1,5
     Comma,
 }
 
 impl Mark {
     /// The finite number in a cell. Digits may be grouped, but only in threes.
     #[inline]
-    pub fn read(self, cell: &str) -> Option<f64> {
+    pub(crate) fn read(self, cell: &str) -> Option<f64> {
         let plain = match self {
             Self::Point => cell.parse().ok(),
             Self::Comma => with_decimal_comma(cell),

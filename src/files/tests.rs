@@ -13,7 +13,7 @@ use super::runs::{Query, Runs};
 use super::scenarios::Scenarios;
 use super::{simgrid, traces};
 use crate::dataset::Sweep;
-use crate::jobs::workload::Source;
+use crate::jobs::Source;
 use crate::scenario::costs::Costs;
 use crate::scenario::random::Seed;
 use crate::scenario::units::CostUnit;
@@ -154,7 +154,7 @@ fn read_rows(bytes: &[u8]) -> bool {
 }
 
 fn read_log(bytes: &[u8]) -> bool {
-    crate::jobs::formats::parse(bytes, None, None, &mut Vec::new())
+    crate::jobs::formats::parse(bytes, &Default::default(), &mut Vec::new())
         .is_ok_and(|log| Source::Log(log.into()).recorded().is_none_or(|it| it.jobs > 0))
 }
 

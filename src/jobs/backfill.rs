@@ -1,20 +1,21 @@
 //! EASY backfilling, without walking the queue or the running jobs.
 //!
-//! Within a pass, free and spare processors only fall, so a job that was turned down stays so.
-//! Taking the first eligible job again and again is therefore the same as one walk down the queue.
+//! The head of the queue gets a reservation at the shadow time, when enough processors will be free.
+//! Those that it will not need then are spare. Within a pass, the free and spare processors only fall,
+//! so taking the first eligible job again and again gives the same as one walk down the queue.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Job;
+use super::cluster::{Cluster, Queue};
+use super::job::Job;
 use super::min_tree::MinTree;
-use super::queues::Line;
-use super::schedule::{Cluster, Queue};
+use super::queues::ArrivalOrder;
 
 pub(super) struct Easy<'a> {
     jobs: &'a [Job],
-    line: Line,
+    waiting: ArrivalOrder,
     estimates: Estimates,
-    /// Jobs before `indexed` are in `line` and `estimates`, or have started. Later ones came just now.
+    /// Jobs before `indexed` are in `waiting` and `estimates`, or have started. Later ones came just now.
     indexed: usize,
     arrived: usize,
     releases: Releases,
@@ -22,13 +23,13 @@ pub(super) struct Easy<'a> {
 
 impl<'a> Easy<'a> {
     pub fn new(jobs: &'a [Job]) -> Self {
-        let (line, estimates) = (Line::new(jobs.len()), Estimates::new(jobs));
-        Self { jobs, line, estimates, indexed: 0, arrived: 0, releases: Releases::default() }
+        let (waiting, estimates) = (ArrivalOrder::new(jobs.len()), Estimates::new(jobs));
+        Self { jobs, waiting, estimates, indexed: 0, arrived: 0, releases: Releases::default() }
     }
 
     fn start(&mut self, job: usize, cluster: &mut Cluster) {
         if job < self.indexed {
-            self.line.leave(job);
+            self.waiting.leave(job);
             self.estimates.update(job, |tree, place| tree.remove(place));
         }
         self.releases.add(cluster.now_s + self.jobs[job].estimate_s, self.jobs[job].width);
@@ -39,7 +40,7 @@ impl<'a> Easy<'a> {
     fn start_heads(&mut self, cluster: &mut Cluster) -> Option<usize> {
         loop {
             let newcomer = (self.indexed < self.arrived).then_some(self.indexed);
-            let head = self.line.head().or(newcomer)?;
+            let head = self.waiting.head().or(newcomer)?;
             if !cluster.fits(head) {
                 return Some(head);
             }
@@ -58,10 +59,10 @@ impl Queue for Easy<'_> {
         let Some(head) = self.start_heads(cluster) else { return };
         for job in std::mem::replace(&mut self.indexed, self.arrived)..self.arrived {
             let Job { width, estimate_s, .. } = self.jobs[job];
-            self.line.join(job, width);
+            self.waiting.join(job, width);
             self.estimates.update(job, |tree, place| tree.insert(place, estimate_s));
         }
-        if self.line.first_within(cluster.free).is_none() {
+        if self.waiting.first_within(cluster.free).is_none() {
             return;
         }
         let (shadow_s, mut spare) = self.releases.reserve(self.jobs[head].width - cluster.free);
@@ -69,7 +70,7 @@ impl Queue for Easy<'_> {
         let ends_in_time = |estimate_s: f64| now_s + estimate_s <= shadow_s;
         loop {
             let short = self.estimates.first(cluster.free, ends_in_time);
-            let narrow = self.line.first_within(cluster.free.min(spare));
+            let narrow = self.waiting.first_within(cluster.free.min(spare));
             let Some(job) = short.into_iter().chain(narrow).min() else { return };
             if short != Some(job) {
                 spare -= self.jobs[job].width;

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::Job;
+use super::cluster::{Cluster, Queue};
+use super::job::Job;
 use super::min_tree::MinTree;
-use super::schedule::{Cluster, Queue};
 
 #[derive(Default)]
 pub(super) struct Fcfs(Range<usize>);
@@ -51,9 +51,9 @@ impl Queue for Ljf<'_> {
 }
 
 /// Waiting jobs in order of arrival, searchable by width.
-pub(super) struct Line(MinTree);
+pub(super) struct ArrivalOrder(MinTree);
 
-impl Line {
+impl ArrivalOrder {
     pub fn new(jobs: usize) -> Self {
         Self(MinTree::new(jobs))
     }
@@ -77,35 +77,37 @@ impl Line {
 
 pub(super) struct Fpfs<'a> {
     jobs: &'a [Job],
-    line: Line,
+    waiting: ArrivalOrder,
     started: usize,
     max_passes: Option<u64>,
 }
 
 impl<'a> Fpfs<'a> {
     pub fn new(jobs: &'a [Job], max_passes: Option<u64>) -> Self {
-        Self { jobs, line: Line::new(jobs.len()), started: 0, max_passes }
+        Self { jobs, waiting: ArrivalOrder::new(jobs.len()), started: 0, max_passes }
     }
 
-    /// Whoever passes a waiting job passes the head too, so only the head can be at the limit. All
-    /// jobs before the head have started, and every other start has passed it.
+    /// Whether starting a job would pass the head once too often. No other waiting job has been passed
+    /// more often. All jobs before the head have started, so every further start has passed it.
     fn is_held_back(&self, job: usize) -> bool {
         self.max_passes.is_some_and(|most| {
-            self.line.head().is_some_and(|head| head != job && (self.started - head) as u64 >= most)
+            self.waiting
+                .head()
+                .is_some_and(|head| head != job && (self.started - head) as u64 >= most)
         })
     }
 }
 
 impl Queue for Fpfs<'_> {
     fn join(&mut self, job: usize) {
-        self.line.join(job, self.jobs[job].width);
+        self.waiting.join(job, self.jobs[job].width);
     }
 
     fn pass(&mut self, cluster: &mut Cluster) {
-        while let Some(job) = self.line.first_within(cluster.free)
+        while let Some(job) = self.waiting.first_within(cluster.free)
             && !self.is_held_back(job)
         {
-            self.line.leave(job);
+            self.waiting.leave(job);
             self.started += 1;
             cluster.start(job);
         }

@@ -1,16 +1,21 @@
-//! What a log says really happened, to hold a simulation against.
+//! What a log says really happened, to compare a simulation with.
 
 use serde::Serialize;
 
-use super::measures::Spread;
-use super::workload::Log;
+use super::log::Log;
+use super::measures::summarise;
 
-/// Of the jobs whose wait the log states. Times are in seconds.
-#[derive(Debug, Serialize)]
-pub(crate) struct Recorded {
+/// What a log says really happened to the jobs whose wait it states. Times are in seconds.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// How many jobs state their wait.
     pub jobs: usize,
+    /// The mean of their waits.
     pub mean_wait: f64,
+    /// The median of their waits.
     pub median_wait: f64,
+    /// The 95th percentile of their waits.
     pub p95_wait: f64,
     /// The most processors in use at once.
     pub peak_processors: u64,
@@ -20,7 +25,7 @@ pub(crate) struct Recorded {
 }
 
 impl Recorded {
-    pub fn of(log: &Log) -> Option<Self> {
+    pub(super) fn of(log: &Log) -> Option<Self> {
         let (mut waits_s, mut starts, mut ends) = (Vec::new(), Vec::new(), Vec::new());
         for job in &log.jobs {
             let wait_s = log.waits_s[job.record as usize];
@@ -43,14 +48,8 @@ impl Recorded {
             busy
         };
         let peak_processors = starts.into_iter().map(after_start).max()?.unsigned_abs();
-        let (jobs, Spread { mean, median, p95, .. }) = (waits_s.len(), Spread::of(waits_s));
-        Some(Self {
-            jobs,
-            mean_wait: mean,
-            median_wait: median,
-            p95_wait: p95,
-            peak_processors,
-            suspended: log.suspended,
-        })
+        let (jobs, suspended) = (waits_s.len(), log.suspended);
+        let [mean_wait, median_wait, p95_wait, ..] = summarise(waits_s);
+        Some(Self { jobs, mean_wait, median_wait, p95_wait, peak_processors, suspended })
     }
 }

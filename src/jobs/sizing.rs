@@ -1,31 +1,39 @@
 //! The smallest cluster that keeps a measure within a limit.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::str::FromStr;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::measures::{Field, Measures};
-use super::what_if::{Plan, Standing};
-use super::workload::Skip;
-use super::{MOST_PROCESSORS, Policy};
+use super::job::{MOST_PROCESSORS, Policy};
+use super::log::Skip;
+use super::measures::Measures;
+use super::observer::Observer;
+use super::plan::{Plan, PolicyResult};
 use crate::error::{Error, Result, refuse};
 use crate::scenario::units;
 
-/// A search's answers are shown among so many further sizes, from 3/4 of the least to 3/2 of the most.
+/// A search also tries so many sizes around its answers, from 3/4 of the least to 3/2 of the greatest.
 const AROUND: u64 = 8;
 /// About how many sizes a search tries for one policy and case.
-pub(crate) const USUAL_TRIES: u64 = 24;
+const USUAL_TRIES: u64 = 24;
 
-/// A limit such as `p95_wait=2h`.
+/// An upper limit on a measure. It parses from text such as `p95_wait=2h`.
 #[derive(Debug, Clone)]
-pub(crate) struct Target {
-    pub name: &'static str,
-    /// As the user wrote it.
-    pub limit: String,
-    pub field: Field,
+pub struct Target {
+    pub(crate) name: &'static str,
+    /// The limit as the user wrote it, and as a number.
+    limit: String,
     most: f64,
+}
+
+/// As in "p95_wait within 2h".
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} within {}", self.name, self.limit)
+    }
 }
 
 impl FromStr for Target {
@@ -35,20 +43,23 @@ impl FromStr for Target {
         let Some((name, limit)) = text.split_once('=') else {
             refuse!("write a measure and its limit, as in p95_wait=2h");
         };
-        let (name, field) = Measures::field(name)?;
+        let name = Measures::NAMES[Measures::index(name)?];
         let most = match name {
             "utilisation" => refuse!("a target is an upper limit on waiting; try p95_wait=2h"),
             "mean_bounded_slowdown" => units::number(limit)?,
             _ => units::seconds(limit)?,
         };
-        Ok(Self { name, limit: limit.trim().to_owned(), field, most })
+        Ok(Self { name, limit: limit.trim().to_owned(), most })
     }
 }
 
-/// What one policy needs at one load.
-#[derive(Debug, Serialize)]
-pub(crate) struct Need {
+/// The size of cluster that one policy needs at one load, to meet a [`Target`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Need {
+    /// The policy.
     pub policy: Policy,
+    /// The load.
     pub load: f64,
     /// The least size that meets the target, as all larger ones do. None if the largest misses it.
     pub processors: Option<u32>,
@@ -60,26 +71,24 @@ pub(crate) struct Need {
     pub set_by_widest_job: bool,
     /// Whether it is missed even where no job waits, so that no cluster can meet it.
     pub out_of_reach: bool,
-    #[serde(skip)]
-    pub case: Option<usize>,
 }
 
-fn nothing_waits(standing: &Standing) -> bool {
-    standing.measures.wait.max == 0.0 && standing.skipped.count(Skip::TooWide) == 0
+fn nothing_waits(result: &PolicyResult) -> bool {
+    result.measures.value("max_wait") == 0.0 && result.skipped.count(Skip::TooWide) == 0
 }
 
 impl Target {
     /// A cluster that cannot run every job meets no target.
-    fn is_met(&self, standing: &Standing) -> bool {
-        (self.field)(&standing.measures) <= self.most && standing.skipped.count(Skip::TooWide) == 0
+    fn is_met(&self, result: &PolicyResult) -> bool {
+        result.measures.value(self.name) <= self.most && result.skipped.count(Skip::TooWide) == 0
     }
 
     /// Sizes on both sides of what each policy needs in each case, whatever sizes the plan names.
-    /// `done` hears of each schedule.
-    pub fn sizes_to_try(&self, plan: &Plan, done: impl Fn() + Sync) -> Result<Vec<u32>> {
-        let (widest, pairs) = (plan.cases[0].widest(plan.source)?, Vec::from_iter(plan.pairs()));
+    pub(super) fn sizes_to_try(&self, plan: &Plan, observer: &dyn Observer) -> Result<Vec<u32>> {
+        observer.begin("searching", USUAL_TRIES * plan.schedules());
+        let (widest, pairs) = (plan.cases[0].widest(&plan.source)?, Vec::from_iter(plan.pairs()));
         let found = pairs.par_iter().map(|&(case, policy)| {
-            self.bracket(widest, |size| plan.resized(case, policy, size, &done))
+            self.bracket(widest, |size| plan.result(case, size, policy, observer))
         });
         let mut sizes = BTreeSet::from_iter(found.collect::<Result<Vec<_>>>()?.concat());
         let [least, most] = [sizes.first(), sizes.last()].map(|it| u64::from(*it.unwrap_or(&1)));
@@ -90,7 +99,7 @@ impl Target {
         // One of the larger sizes may miss the target, and then the answer lies above it.
         let falling = Vec::from_iter(sizes.iter().rev().copied());
         let again = pairs.par_iter().map(|&(case, policy)| {
-            let on = |size| plan.resized(case, policy, size, &done);
+            let on = |size| plan.result(case, size, policy, observer);
             for step in falling.windows(2) {
                 if !self.is_met(&on(step[1])?) {
                     return self.narrow([step[1], step[0]], on);
@@ -103,13 +112,13 @@ impl Target {
     }
 
     /// Doubles the size until the target is met, or until no job waits.
-    fn bracket(&self, widest: u32, on: impl Fn(u32) -> Result<Standing>) -> Result<[u32; 2]> {
+    fn bracket(&self, widest: u32, on: impl Fn(u32) -> Result<PolicyResult>) -> Result<[u32; 2]> {
         let (mut missed, mut size) = (widest - 1, widest);
         loop {
-            let standing = on(size)?;
-            if self.is_met(&standing) {
+            let result = on(size)?;
+            if self.is_met(&result) {
                 return self.narrow([missed, size], on);
-            } else if nothing_waits(&standing) || size == MOST_PROCESSORS {
+            } else if nothing_waits(&result) || size == MOST_PROCESSORS {
                 return Ok([size; 2]);
             }
             (missed, size) = (size, MOST_PROCESSORS.min(2 * size));
@@ -120,7 +129,7 @@ impl Target {
     fn narrow(
         &self,
         [mut missed, mut met]: [u32; 2],
-        on: impl Fn(u32) -> Result<Standing>,
+        on: impl Fn(u32) -> Result<PolicyResult>,
     ) -> Result<[u32; 2]> {
         while met - missed > 1 {
             let middle = missed.midpoint(met);
@@ -129,11 +138,11 @@ impl Target {
         Ok([missed, met])
     }
 
-    /// A larger cluster can be worse by luck, so each list is read from its top down.
-    pub fn needs(&self, standings: &[Standing]) -> Vec<Need> {
-        let mut sorted: Vec<&Standing> = standings.iter().collect();
+    /// A larger cluster can pack worse than a smaller one, so the sizes are read from the largest down.
+    pub(super) fn needs(&self, results: &[PolicyResult]) -> Vec<Need> {
+        let mut sorted: Vec<&PolicyResult> = results.iter().collect();
         sorted.sort_by_key(|it| (it.load.to_bits(), it.policy as u8, !it.processors));
-        let need = |falling: &[&Standing]| {
+        let need = |falling: &[&PolicyResult]| {
             let met = falling.iter().take_while(|it| self.is_met(it)).count();
             let least = falling[..met].last();
             Need {
@@ -147,7 +156,6 @@ impl Target {
                     .map(|it| it.processors),
                 set_by_widest_job: least.is_some_and(|it| it.processors == it.widest),
                 out_of_reach: met == 0 && nothing_waits(falling[0]),
-                case: least.map(|it| it.case),
             }
         };
         let mut needs: Vec<Need> =

@@ -60,7 +60,7 @@ impl Actual {
             standard_errors: spread.row_iter().map(|row| row.norm()).collect(),
             products,
         };
-        // Multiplying out cancels digits. Fitting what the result leaves over wins them back.
+        // Multiplying out loses digits, which one step of iterative refinement recovers.
         if actual.products.len() == sums.len() {
             let left = data
                 .points

@@ -11,7 +11,7 @@ use super::least_squares::p_value;
 use super::surface::Surface;
 
 /// A run whose leverage is this close to 1 is fitted exactly, whatever its value.
-const PINNED: f64 = 1e-9;
+const EXACT: f64 = 1e-9;
 
 /// Values in order, each with a name. In JSON it is an object.
 #[derive(Debug)]
@@ -80,18 +80,24 @@ pub(super) fn lack_of_fit(surface: &Surface, data: &Data) -> Result<[Source; 2],
     }
 }
 
+/// How well a surface fits its runs, on the model's scale.
 #[derive(Debug, Clone, Copy, Serialize)]
-pub(crate) struct Summary {
+#[non_exhaustive]
+pub struct Summary {
+    /// The standard deviation of the error. NaN if there are only as many runs as coefficients.
     pub std_dev: f64,
+    /// The mean response.
     pub mean: f64,
-    pub cv_percent: Option<f64>,
+    pub(crate) cv_percent: Option<f64>,
+    /// The share of the variance that the surface explains.
     pub r2: f64,
+    /// That share, adjusted for the number of coefficients.
     pub adjusted_r2: f64,
-    /// None if the model cannot be fitted without one of the runs.
+    /// That share for runs left out one at a time. None if the model cannot be fitted without one.
     pub predicted_r2: Option<f64>,
-    pub press: Option<f64>,
-    pub adequate_precision: Option<f64>,
-    pub ln_det_xtx: f64,
+    pub(crate) press: Option<f64>,
+    pub(crate) adequate_precision: Option<f64>,
+    ln_det_xtx: f64,
 }
 
 pub(super) fn total(surface: &Surface) -> Source {
@@ -103,7 +109,7 @@ impl Summary {
     pub(super) fn of(surface: &Surface) -> Self {
         let (total, mean, std_dev) =
             (total(surface), surface.observed.mean(), surface.mse().sqrt());
-        let left_out = |(e, h): (&f64, &f64)| (1.0 - h > PINNED).then(|| (e / (1.0 - h)).powi(2));
+        let left_out = |(e, h): (&f64, &f64)| (1.0 - h > EXACT).then(|| (e / (1.0 - h)).powi(2));
         let press: Option<f64> =
             surface.residuals.iter().zip(&surface.leverages).map(left_out).sum();
         let (low, high) = extent((&surface.observed - &surface.residuals).iter().copied());
@@ -131,9 +137,9 @@ pub(crate) struct Analysis {
     pub coded_standard_errors: Named<f64>,
     pub actual: Named<f64>,
     pub actual_standard_errors: Named<f64>,
-    /// The inputs that each of the actual coefficients multiplies.
+    /// What each of the actual coefficients multiplies, by the factors' names.
     #[serde(skip)]
-    pub actual_products: Vec<Vec<usize>>,
+    pub actual_terms: Vec<String>,
     pub anova: Named<Source>,
     /// Why the analysis of variance has no row for the lack of fit.
     pub lack_of_fit_note: Option<&'static str>,
@@ -159,22 +165,18 @@ impl Analysis {
         }
         anova.push(("residual".to_owned(), residual));
         let split = lack_of_fit(surface, data);
-        anova.extend(
-            ["lack_of_fit", "pure_error"]
-                .map(str::to_owned)
-                .into_iter()
-                .zip(split.into_iter().flatten()),
-        );
+        let names = ["lack_of_fit", "pure_error"].map(str::to_owned);
+        anova.extend(names.into_iter().zip(split.into_iter().flatten()));
         anova.push(("total".to_owned(), total));
 
         let internal = |(e, h): (&f64, &f64)| {
-            (residual.ms > 0.0 && 1.0 - h > PINNED).then(|| e / (residual.ms * (1.0 - h)).sqrt())
+            (residual.ms > 0.0 && 1.0 - h > EXACT).then(|| e / (residual.ms * (1.0 - h)).sqrt())
         };
         let internal: Vec<_> =
             surface.residuals.iter().zip(&surface.leverages).map(internal).collect();
         let df = residual.df as f64;
         let external = |r: f64| {
-            (df - r * r > PINNED * df && df > 1.0).then(|| r * ((df - 1.0) / (df - r * r)).sqrt())
+            (df - r * r > EXACT * df && df > 1.0).then(|| r * ((df - 1.0) / (df - r * r)).sqrt())
         };
 
         let actual = Actual::of(surface, data);
@@ -189,7 +191,7 @@ impl Analysis {
             coded_standard_errors: named(&coded, coded_errors.as_slice()),
             actual: named(&actual.products, actual.coefficients.as_slice()),
             actual_standard_errors: named(&actual.products, &actual.standard_errors),
-            actual_products: actual.products,
+            actual_terms: actual.products.iter().map(|it| model.spelt(it)).collect(),
             anova: Named(anova),
             lack_of_fit_note: split.err(),
             summary: Summary::of(surface),

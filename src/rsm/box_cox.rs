@@ -1,4 +1,4 @@
-//! Which power of the response a model fits best (Box and Cox, 1964).
+//! The search for a transform of the response.
 
 use nalgebra::DVector;
 use serde::Serialize;
@@ -12,23 +12,26 @@ use crate::learn::surface::Power;
 const REACH: f64 = 3.0;
 const STEPS: usize = 120;
 
-#[derive(Debug, Serialize)]
-pub(crate) struct BoxCox {
+/// Which power of the response the polynomial fits best (Box and Cox, 1964).
+#[derive(Debug, Clone, Serialize)]
+pub struct BoxCox {
+    /// The best power, from −3 to 3, where 0 stands for the logarithm.
     pub lambda: f64,
-    /// The 95% interval, within the range searched.
+    /// Its 95% interval, within that range.
     pub interval: [f64; 2],
     /// The plainest power in the interval.
-    pub advised: Power,
-    /// λ and ln SSE, and the height at which that curve leaves the interval.
+    pub(crate) advised: Power,
+    /// Powers, each with the logarithm of its scaled sum of squared errors.
     #[serde(skip)]
     pub curve: Vec<(f64, f64)>,
+    /// The height of that curve at the ends of the interval.
     #[serde(skip)]
     pub threshold: f64,
 }
 
 impl BoxCox {
     /// Uses the surface's terms, on the response as it was measured.
-    pub fn of(surface: &Surface, data: &Data) -> Result<Self> {
+    pub(super) fn of(surface: &Surface, data: &Data) -> Result<Self> {
         data.check_positive("Box-Cox")?;
         if surface.is_saturated() {
             refuse!("Box-Cox needs more runs than coefficients");

@@ -1,54 +1,17 @@
 //! Choosing a model: its order, its terms and the scale of its response.
 
-use std::str::FromStr;
-
 use serde::Serialize;
 
 use super::analysis::{Source, Summary, extra_ss, lack_of_fit, total};
 use super::box_cox::BoxCox;
 use super::data::Data;
 use super::model::{Model, Order, Term};
+use super::options::FitOptions;
 use super::surface::Surface;
-use crate::error::{Error, Result, quoted, refuse};
+use crate::error::Result;
 use crate::learn::surface::Power;
 
 pub(crate) const SIGNIFICANT: f64 = 0.05;
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Transform {
-    Power(Power),
-    /// Whichever power Box-Cox advises.
-    BoxCox,
-}
-
-impl FromStr for Transform {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let power = match (text.to_lowercase().as_str(), text.parse::<f64>()) {
-            ("box-cox" | "boxcox", _) => return Ok(Self::BoxCox),
-            ("none", _) => 1.0,
-            ("log" | "ln", _) => 0.0,
-            ("sqrt", _) => 0.5,
-            ("inverse", _) => -1.0,
-            (_, Ok(power)) if power == 0.0 || (0.01..=3.0).contains(&power.abs()) => power,
-            _ => refuse!(
-                "{} is not a transform; use none, log, sqrt, inverse, box-cox, or a power from -3 to 3",
-                quoted(text)
-            ),
-        };
-        Ok(Self::Power(Power(power)))
-    }
-}
-
-/// Every choice that leads from runs to a surface, so that cross-validation can repeat them all.
-#[derive(Debug, Clone)]
-pub(crate) struct Recipe {
-    pub terms: Vec<Term>,
-    pub transform: Transform,
-    /// The p-value above which backward elimination drops a term.
-    pub eliminate: Option<f64>,
-}
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Dropped {
@@ -56,39 +19,40 @@ pub(crate) struct Dropped {
     pub p: f64,
 }
 
-impl Recipe {
-    /// Where the runs cannot estimate how categorical factors interact, as in a blocked design, those
-    /// keep only their main effects. Returns a note if so.
-    pub fn drop_aliased_interactions(&mut self, data: &Data) -> Option<String> {
-        let is_categorical = |factor: usize| data.factors[factor].levels().is_some();
-        let (dropped, kept): (Vec<Term>, Vec<Term>) =
-            self.terms.iter().cloned().partition(|term| term.is_interaction_with(is_categorical));
-        let fits = |terms: &[Term]| Surface::fit(data, terms.to_vec(), Power::PLAIN).is_ok();
-        if dropped.is_empty() || fits(&self.terms) || !fits(&kept) {
-            return None;
-        }
-        self.terms = kept;
-        let labels: Vec<String> = dropped.iter().map(|term| term.label(&data.factors)).collect();
-        Some(format!(
-            "the runs cannot estimate all of {}, so categorical factors have only their main effects, \
-             as with --block",
-            labels.join(", ")
-        ))
+/// Where the runs cannot estimate how categorical factors interact, as in a blocked design, those keep
+/// only their main effects. Returns a note if so.
+pub(super) fn drop_aliased_interactions(terms: &mut Vec<Term>, data: &Data) -> Option<String> {
+    let is_categorical = |factor: usize| data.factors[factor].levels().is_some();
+    let (dropped, kept): (Vec<Term>, Vec<Term>) =
+        terms.iter().cloned().partition(|term| term.is_interaction_with(is_categorical));
+    let fits = |terms: &[Term]| Surface::fit(data, terms.to_vec(), Power::PLAIN).is_ok();
+    if dropped.is_empty() || fits(terms) || !fits(&kept) {
+        return None;
     }
+    *terms = kept;
+    let labels: Vec<String> = dropped.iter().map(|term| term.label(&data.factors)).collect();
+    Some(format!(
+        "the runs cannot estimate all of {}, so categorical factors have only their main effects, \
+             as with `block`",
+        labels.join(", ")
+    ))
+}
 
-    pub fn fit(&self, data: &Data) -> Result<(Surface, Vec<Dropped>)> {
-        let power = match self.transform {
-            Transform::Power(power) => power,
-            Transform::BoxCox => {
-                BoxCox::of(&Surface::fit(data, self.terms.clone(), Power::PLAIN)?, data)?.advised
-            }
-        };
-        let full = Surface::fit(data, self.terms.clone(), power)?;
-        let Some(alpha) = self.eliminate else { return Ok((full, Vec::new())) };
-        full.model.check_runs(data.runs()).map_err(|error| error.at("--backward"))?;
-        let (kept, dropped) = eliminate(&full, alpha);
-        Ok((Surface::fit(data, kept, power)?, dropped))
-    }
+/// Makes every choice that leads from runs to a surface, so that cross-validation can repeat them all.
+pub(super) fn choose(
+    data: &Data,
+    terms: &[Term],
+    options: &FitOptions,
+) -> Result<(Surface, Vec<Dropped>)> {
+    let power = match options.transform.0 {
+        Some(power) => power,
+        None => BoxCox::of(&Surface::fit(data, terms.to_vec(), Power::PLAIN)?, data)?.advised,
+    };
+    let full = Surface::fit(data, terms.to_vec(), power)?;
+    let Some(alpha) = options.backward else { return Ok((full, Vec::new())) };
+    full.model.check_runs(data.runs()).map_err(|error| error.of_setting("backward"))?;
+    let (kept, dropped) = eliminate(&full, alpha);
+    Ok((Surface::fit(data, kept, power)?, dropped))
 }
 
 /// Drops the least significant term that is part of no other, until all such terms are significant.
@@ -128,7 +92,7 @@ fn eliminate(surface: &Surface, alpha: f64) -> (Vec<Term>, Vec<Dropped>) {
 }
 
 /// What the terms of one order add to those of the order below.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Step {
     pub order: Order,
     #[serde(flatten)]
@@ -149,15 +113,7 @@ pub(crate) fn sequential(data: &Data, power: Power) -> Vec<Step> {
         if std::mem::replace(&mut terms_below, terms.len()) == terms.len() {
             continue;
         }
-        let mut step = Step {
-            order,
-            added: None,
-            lack_of_fit_p: None,
-            adjusted_r2: None,
-            predicted_r2: None,
-            suggested: false,
-            obstacle: None,
-        };
+        let mut step = Step { order, ..Step::default() };
         match Surface::fit(data, terms.clone(), power) {
             Ok(surface) if !surface.is_saturated() => {
                 let (error, summary) =

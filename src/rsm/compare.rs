@@ -3,11 +3,14 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::choice::Recipe;
+use super::choice::choose;
 use super::data::Data;
+use super::model::Term;
 use super::neural::{Folds, Neural};
+use super::options::FitOptions;
 use super::surface::Surface;
 use crate::error::Result;
+use crate::jobs::Observer;
 use crate::scenario::random::Seed;
 use crate::study::ranking::quantile;
 
@@ -82,17 +85,6 @@ impl Score {
     }
 }
 
-/// What to train, and what to score it on.
-pub(crate) struct Contest<'a> {
-    /// The sizes to search; none for no network.
-    pub sizes: &'a [usize],
-    /// How many networks to score on the validation runs.
-    pub seeds: u32,
-    pub validation: Option<&'a Data>,
-    pub cross_validate: bool,
-    pub seed: Seed,
-}
-
 #[derive(Debug, Serialize)]
 pub(crate) struct Comparison {
     /// The first seed's, which is the one that predicts and is exported.
@@ -105,81 +97,71 @@ pub(crate) struct Comparison {
     pub runs_not_held_out: usize,
 }
 
-/// A held-out run, and what each model made of it.
-struct HeldOut {
-    run: usize,
-    surface: f64,
-    network: Option<f64>,
-}
+/// A held-out run's index, and what the surface and the network predict for it.
+type HeldOut = (usize, f64, Option<f64>);
 
-impl Contest<'_> {
+impl FitOptions {
     fn networks(&self) -> u32 {
         match self.validation {
-            _ if self.sizes.is_empty() => 0,
+            _ if self.hidden.is_empty() => 0,
             Some(_) => self.seeds,
             None => 1,
         }
     }
 
     fn folds(&self, data: &Data) -> Folds {
-        let mut folds = Folds::new(data, self.seed.of("outer"));
+        let mut folds = Folds::new(data, Seed(self.seed).of("outer"));
         folds.seen.retain(|_| self.cross_validate);
         folds
     }
 
-    /// How often [`run`](Self::run) calls `done`.
-    pub fn steps(&self, data: &Data) -> u64 {
-        (u64::from(self.networks()) + self.folds(data).seen.len() as u64) * self.steps_each()
+    /// How many steps of progress [`compare`](Self::compare) reports.
+    pub(super) fn steps(&self, data: &Data) -> u64 {
+        let fits = u64::from(self.networks()) + self.folds(data).seen.len() as u64;
+        fits * (self.hidden.len() as u64 + 1)
     }
 
-    pub fn steps_each(&self) -> u64 {
-        self.sizes.len() as u64 + 1
-    }
-
-    pub fn run(
+    /// Trains the networks, and scores them and the `surface` that was chosen among `terms`.
+    pub(super) fn compare(
         &self,
         data: &Data,
-        recipe: &Recipe,
+        terms: &[Term],
         surface: &Surface,
-        done: &(impl Fn() + Sync),
+        observer: &dyn Observer,
     ) -> Result<Comparison> {
         if self.networks() > 0 {
             Neural::check(data)?;
         }
+        let seed = Seed(self.seed);
         let train =
-            |at: u32| Neural::fit(data, self.sizes, self.seed.of("network").nth(at.into()), done);
-        let networks: Vec<Neural> = (0..self.networks()).into_par_iter().map(train).collect();
-        let validation = self.validation.map(|runs| {
-            let by_network =
-                |neural: &Neural| runs.points.iter().map(|it| neural.value(it)).collect();
-            let by_surface = runs.points.iter().map(|point| surface.value(point)).collect();
-            Score::new(
-                "validation runs",
-                runs.values.clone(),
-                by_surface,
-                networks.iter().map(by_network).collect(),
-            )
+            |at: u32| Neural::fit(data, &self.hidden, seed.of("network").nth(at.into()), observer);
+        let networks: Vec<Neural> =
+            (0..self.networks()).into_par_iter().map(train).collect::<Result<_>>()?;
+        let validation = self.validation.as_ref().map(|Data { points, values, .. }| {
+            let by_network = |neural: &Neural| points.iter().map(|it| neural.value(it)).collect();
+            let by_networks = networks.iter().map(by_network).collect();
+            let by_surface = points.iter().map(|point| surface.value(point)).collect();
+            Score::new("validation runs", values.clone(), by_surface, by_networks)
         });
 
         let folds = self.folds(data);
-        let each = folds.seen.par_iter().enumerate().flat_map(|(fold, seen)| {
-            self.hold_out(data, recipe, seen, self.seed.of("fold").nth(fold as u64), done)
+        let each = folds.seen.par_iter().enumerate().map(|(fold, seen)| {
+            self.hold_out(data, terms, seen, seed.of("fold").nth(fold as u64), observer)
         });
-        let mut held: Vec<HeldOut> = each.collect();
-        held.sort_by_key(|it| it.run);
+        let mut held = each.collect::<Result<Vec<_>>>()?.concat();
+        held.sort_by_key(|it| it.0);
         let cross_validation = (!held.is_empty()).then(|| {
-            let measured = held.iter().map(|it| data.values[it.run]).collect();
-            let by_network: Option<Vec<f64>> = held.iter().map(|it| it.network).collect();
-            let by_surface = held.iter().map(|it| it.surface).collect();
+            let (measured, by_surface) = held.iter().map(|it| (data.values[it.0], it.1)).unzip();
+            let by_network: Option<Vec<f64>> = held.iter().map(|it| it.2).collect();
             Score::new(folds.method, measured, by_surface, by_network.into_iter().collect())
         });
+        let unseen = folds.seen.iter().flatten().filter(|seen| !**seen).count();
         Ok(Comparison {
             network: networks.into_iter().next(),
             validation,
             cross_validation,
-            validation_settings_seen: self.validation.map_or(0, |runs| repeated(data, runs)),
-            runs_not_held_out: folds.seen.iter().flatten().filter(|seen| !**seen).count()
-                - held.len(),
+            validation_settings_seen: self.validation.as_ref().map_or(0, |it| repeated(data, it)),
+            runs_not_held_out: unseen - held.len(),
         })
     }
 
@@ -187,28 +169,28 @@ impl Contest<'_> {
     fn hold_out(
         &self,
         data: &Data,
-        recipe: &Recipe,
+        terms: &[Term],
         seen: &[bool],
         seed: Seed,
-        done: &(impl Fn() + Sync),
-    ) -> Vec<HeldOut> {
+        observer: &dyn Observer,
+    ) -> Result<Vec<HeldOut>> {
         let rest = data.only(|run| seen[run]);
-        let Some((surface, _)) = recipe.fit(&rest).ok().filter(|it| !it.0.is_saturated()) else {
-            return Vec::new();
+        let (surface, neural) = match choose(&rest, terms, self) {
+            Ok((surface, _)) if !surface.is_saturated() => {
+                let train = || Neural::fit(&rest, &self.hidden, seed, observer);
+                (surface, (self.networks() > 0).then(train).transpose()?)
+            }
+            _ => return Ok(Vec::new()),
         };
-        let neural = (self.networks() > 0).then(|| Neural::fit(&rest, self.sizes, seed, done));
         let predict = |run: usize| {
             let point = &data.points[run];
-            HeldOut {
-                run,
-                surface: surface.value(point),
-                network: neural.as_ref().map(|it| it.value(point)),
-            }
+            (run, surface.value(point), neural.as_ref().map(|it| it.value(point)))
         };
-        (0..data.runs()).filter(|&run| !seen[run]).map(predict).collect()
+        Ok((0..data.runs()).filter(|&run| !seen[run]).map(predict).collect())
     }
 }
 
+/// How many validation runs have the settings of a training run.
 fn repeated(training: &Data, validation: &Data) -> usize {
     let settings = super::data::settings(&[&training.points[..], &validation.points].concat());
     let (fitted, others) = settings.split_at(training.runs());

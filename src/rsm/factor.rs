@@ -14,17 +14,17 @@ pub(super) const MOST_LEVELS: usize = 100;
 /// Squares and cubes of anything larger could overflow.
 pub(super) const LARGEST: f64 = 1e30;
 
-/// A factor as the user writes it: `NAME`, `NAME=LOW..HIGH` or `NAME=A,B,C`, and then any of `:log`,
-/// `:int` and `:categorical`.
+/// A factor as a user writes it. It parses from `NAME`, `NAME=LOW..HIGH` or `NAME=A,B,C`, followed by
+/// any of `:log`, `:int` and `:categorical`.
 #[derive(Debug, Clone)]
-pub(crate) struct Spec {
-    pub name: String,
-    pub values: Values,
-    pub log: bool,
-    pub whole: bool,
+pub struct FactorSpec {
+    pub(super) name: String,
+    pub(super) values: Values,
+    pub(super) log: bool,
+    pub(super) whole: bool,
     /// Whether the values were written as times. They are then in seconds.
-    pub timed: bool,
-    pub is_block: bool,
+    pub(super) timed: bool,
+    pub(super) is_block: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -50,7 +50,13 @@ pub(crate) fn quantity(text: &str) -> Option<f64> {
     Some(value).filter(|value| value.abs() <= LARGEST)
 }
 
-impl FromStr for Spec {
+/// The first name that repeats an earlier one, in any letter case.
+pub(super) fn repeated_name(names: &[impl AsRef<str>]) -> Option<&str> {
+    let name = |at: usize| names[at].as_ref();
+    (1..names.len()).find(|&at| (0..at).any(|it| same_name(name(it), name(at)))).map(name)
+}
+
+impl FromStr for FactorSpec {
     type Err = Error;
 
     fn from_str(mut text: &str) -> Result<Self> {
@@ -111,20 +117,21 @@ impl Values {
             numbers.dedup();
             return Ok(Self::Numbers(numbers));
         }
-        match (1..names.len()).find(|&at| names[..at].iter().any(|it| same_name(it, &names[at]))) {
-            Some(twice) => refuse!("the level {} is listed twice; keep one", quoted(&names[twice])),
+        match repeated_name(&names) {
+            Some(twice) => refuse!("the level {} is listed twice; keep one", quoted(twice)),
             None => Ok(Self::Names(names)),
         }
     }
 }
 
-impl Spec {
+impl FactorSpec {
+    /// A column of blocks, such as days or machines, which gets a main effect only.
     pub fn block(name: &str) -> Self {
         let (name, values) = (name.trim().to_owned(), Values::Names(Vec::new()));
         Self { name, values, log: false, whole: false, timed: false, is_block: true }
     }
 
-    pub fn ends(&self) -> Option<(f64, f64)> {
+    pub(super) fn ends(&self) -> Option<(f64, f64)> {
         match &self.values {
             Values::Range(low, high) => Some((*low, *high)),
             Values::Numbers(numbers) => Some((numbers[0], numbers[numbers.len() - 1])),
@@ -133,7 +140,7 @@ impl Spec {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Factor {
     /// The letter that stands for it in the names of terms.
     pub symbol: char,
@@ -145,7 +152,7 @@ pub(crate) struct Factor {
     pub is_block: bool,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Kind {
     /// `low` is coded as −1 and `high` as 1.
@@ -155,15 +162,18 @@ pub(crate) enum Kind {
 }
 
 impl Factor {
-    /// Letters go in order, but a factor whose name is a letter keeps it.
+    /// The factors that the specs describe. They get the letters in order, but
+    /// a factor whose name is a letter keeps it.
     pub fn list(
-        specs: &[Spec],
-        mut kind: impl FnMut(usize, &Spec) -> Result<Kind>,
+        specs: &[FactorSpec],
+        mut kind: impl FnMut(usize, &FactorSpec) -> Result<Kind>,
     ) -> Result<Vec<Self>> {
-        if specs.len() > MOST_FACTORS {
-            refuse!("{} factors are past the limit of {MOST_FACTORS}; keep fewer", specs.len());
+        if specs.is_empty() {
+            refuse!("there is no factor; name at least one");
+        } else if specs.len() > MOST_FACTORS {
+            refuse!(PastLimit: "{} factors are past the limit of {MOST_FACTORS}; keep fewer", specs.len());
         }
-        let own = |spec: &Spec| {
+        let own = |spec: &FactorSpec| {
             spec.name.to_ascii_uppercase().parse().ok().filter(char::is_ascii_uppercase)
         };
         let mut spare =
@@ -267,6 +277,32 @@ impl Factor {
                 quoted(&text)
             ),
         }
+    }
+
+    /// Checks a point that a program has given as numbers.
+    pub fn check_point(factors: &[Self], point: &[f64]) -> Result<()> {
+        if point.len() != factors.len() {
+            refuse!(
+                "a point has {} values; give one for each of the {} factors",
+                point.len(),
+                factors.len()
+            );
+        }
+        factors.iter().zip(point).try_for_each(|(factor, &value)| match factor.levels() {
+            None => factor.value(&Cell::Number(value)).map(drop),
+            Some(_) if factor.mean_block() == Some(value) => Ok(()),
+            Some(levels) if (0..levels.len()).any(|level| level as f64 == value) => Ok(()),
+            Some(levels) => refuse!("{} is {value}; give an index among {levels:?}", factor.name),
+        })
+    }
+
+    /// A point as a JSON object of the factors' names and values.
+    pub fn json(factors: &[Self], point: &[f64]) -> serde_json::Value {
+        let entry = |(factor, &value): (&Self, &f64)| match factor.cell(value) {
+            Cell::Number(number) => (factor.name.clone(), number.into()),
+            Cell::Text(level) => (factor.name.clone(), level.into()),
+        };
+        serde_json::Value::Object(factors.iter().zip(point).map(entry).collect())
     }
 
     /// A point such as `workers=8,policy=LJF`. A comma that no `name=` follows is part of a value.

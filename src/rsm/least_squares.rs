@@ -61,7 +61,7 @@ impl Decomposition {
 }
 
 fn first_aliased(r: &DMatrix<f64>) -> Option<usize> {
-    // A column of rounding errors has no length of its own to be measured by.
+    // The floor on the length catches a column that holds nothing but rounding errors.
     (0..r.ncols()).find(|&at| r[(at, at)].abs() <= ALIASED * r.column(at).norm().max(1e-3))
 }
 
@@ -100,13 +100,13 @@ fn aliasing(model: &Model, mut r: DMatrix<f64>) -> String {
     let kept: Vec<&str> =
         (0..labels.len()).filter(|it| !aliased.contains(it)).map(|it| &labels[it][..]).collect();
     format!(
-        "the design is singular, as {which} aliased: {}. Add runs at other settings, or use --terms {}",
+        "the design is singular, as {which} aliased: {}. Add runs at other settings, or use `terms = {}`",
         reasons.join("; "),
         kept.join(",")
     )
 }
 
-/// The chance of an F ratio as large as this, if the effect is nothing.
+/// The chance of an F ratio as large as this, if there is no effect.
 pub(super) fn p_value(f: f64, df: usize, error_df: usize) -> f64 {
     let (df, error_df) = (df as f64, error_df as f64);
     beta_reg(error_df / 2.0, df / 2.0, error_df / (error_df + df * f.max(0.0)))

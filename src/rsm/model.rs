@@ -15,16 +15,52 @@ const MOST_COLUMNS: usize = 300;
 const MOST_WORK: usize = 5_000_000_000;
 const HIGHEST_DEGREE: usize = 9;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+/// The order of a polynomial.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Order {
+#[non_exhaustive]
+pub enum Order {
+    /// Each factor alone
     Linear,
     /// Linear, with the interactions of two factors
-    #[value(name = "2fi", alias = "interactions")]
+    #[cfg_attr(feature = "cli", value(name = "2fi", alias = "interactions"))]
     #[serde(rename = "2fi")]
     Interactions,
+    /// All products of up to two factors, squares included
+    #[default]
     Quadratic,
+    /// All products of up to three factors
     Cubic,
+}
+
+/// The terms of a polynomial. The default is a full quadratic.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Terms {
+    /// All the terms of an order.
+    Order(Order),
+    /// These terms, by the factors' letters or names, as in `AB`, `A2`, `x*y` and `x^2`.
+    Listed(Vec<String>),
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self::Order(Order::Quadratic)
+    }
+}
+
+impl Terms {
+    pub(super) fn of(&self, factors: &[Factor]) -> Result<Vec<Term>> {
+        let listed = match self {
+            Self::Order(order) => return Ok(order.terms(factors)),
+            Self::Listed(listed) if listed.is_empty() => refuse!("`terms` is empty; list some"),
+            Self::Listed(listed) => listed.iter(),
+        };
+        let blocks = factors.iter().filter(|it| it.is_block).map(|it| &it.name);
+        let terms = listed.chain(blocks).map(|text| Term::parse(text, factors));
+        terms.collect::<Result<_>>().map_err(|error| error.of_setting("terms"))
+    }
 }
 
 /// A product of factors, each listed as often as its power, in rising order.
@@ -32,13 +68,10 @@ pub(crate) enum Order {
 pub(crate) struct Term(Vec<usize>);
 
 impl Order {
-    pub const ALL: [Self; 4] = [Self::Linear, Self::Interactions, Self::Quadratic, Self::Cubic];
+    pub(super) const ALL: [Self; 4] =
+        [Self::Linear, Self::Interactions, Self::Quadratic, Self::Cubic];
 
-    pub fn name(self) -> &'static str {
-        ["linear", "2fi", "quadratic", "cubic"][self as usize]
-    }
-
-    pub fn terms(self, factors: &[Factor]) -> Vec<Term> {
+    pub(super) fn terms(self, factors: &[Factor]) -> Vec<Term> {
         let (mut terms, mut last) = (Vec::new(), vec![Term(Vec::new())]);
         for _ in 0..[1, 2, 2, 3][self as usize] {
             let longer = |term: &Term| -> Vec<Term> {
@@ -129,7 +162,7 @@ impl Term {
         product.sort_unstable();
         let term = Self(product);
         if term.0.len() > HIGHEST_DEGREE {
-            refuse!("{} is past the limit of degree {HIGHEST_DEGREE}; drop it", quoted(text));
+            refuse!(PastLimit: "{} is past the limit of degree {HIGHEST_DEGREE}; drop it", quoted(text));
         } else if term
             .powers()
             .any(|(factor, power)| power > 1 && factors[factor].levels().is_some())
@@ -142,7 +175,7 @@ impl Term {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Column {
-    /// Its term's place; none for the intercept.
+    /// Its term's index; none for the intercept.
     pub term: Option<usize>,
     /// The coded inputs that it multiplies, in rising order.
     pub product: Vec<usize>,
@@ -176,10 +209,10 @@ impl Model {
                     |product: Vec<usize>| own.clone().map(move |it| [&product[..], &[it]].concat());
                 products = products.into_iter().flat_map(longer).collect();
                 if columns.len() + products.len() > MOST_COLUMNS {
-                    refuse!(
-                        "the model is past the limit of {MOST_COLUMNS} coefficients; lower --order, \
-                         list --terms, or use fewer factors or levels"
-                    );
+                    refuse!(PastLimit:
+                    "the model is past the limit of {MOST_COLUMNS} coefficients; lower `order`, \
+                                            list `terms`, or use fewer factors or levels"
+                                       );
                 }
             }
             columns.extend(products.into_iter().map(|product| Column { term: Some(at), product }));
@@ -210,6 +243,20 @@ impl Model {
         }
     }
 
+    /// A product of uncoded inputs by the factors' names, as in `ln(workers)^2*policy[LJF]`.
+    pub fn spelt(&self, product: &[usize]) -> String {
+        let part = |run: &[usize]| {
+            let (factor, which) = (&self.factors[self.inputs[run[0]].0], self.inputs[run[0]].1);
+            let name = match factor.levels() {
+                Some(levels) => format!("{}[{}]", factor.name, levels[which]),
+                None if factor.is_log() => format!("ln({})", factor.name),
+                None => factor.name.clone(),
+            };
+            if run.len() == 1 { name } else { format!("{name}^{}", run.len()) }
+        };
+        product.chunk_by(|a, b| a == b).map(part).collect::<Vec<_>>().join("*")
+    }
+
     pub fn row(&self, point: &[f64]) -> Vec<f64> {
         let inputs = Coding::encode(&self.codings, point);
         self.columns
@@ -229,7 +276,7 @@ impl Model {
         if runs <= needed {
             refuse!(
                 "too few runs: {needed} terms need more than {runs} runs; make at least {}, or use a \
-                 lower --order or fewer --terms",
+                 lower `order` or fewer `terms`",
                 needed + 1
             );
         }
@@ -239,8 +286,7 @@ impl Model {
     pub fn check_work(&self, runs: usize) -> Result<()> {
         let columns = self.columns.len();
         if runs * columns * columns > MOST_WORK {
-            refuse!(
-                "{columns} coefficients can be fitted to at most {} runs, and there are {runs}; keep \
+            refuse!(PastLimit: "{columns} coefficients can be fitted to at most {} runs, and there are {runs}; keep \
                  fewer of either",
                 MOST_WORK / (columns * columns)
             );

@@ -7,12 +7,12 @@ use super::data::{Data, settings};
 use super::factor::Factor;
 use super::surface::metadata;
 use crate::error::{Result, refuse};
+use crate::jobs::Observer;
 use crate::learn::onnx;
 use crate::learn::regression::{Fit, Regressor, Samples, fit_all};
 use crate::learn::surface::{Coding, Power};
 use crate::scenario::random::{Seed, shuffle};
 
-pub(crate) const SIZES: [usize; 5] = [1, 2, 3, 5, 8];
 const DECAYS: [f64; 3] = [1e-3, 1e-2, 1e-1];
 /// Few runs rank the candidates only roughly, so up to this many of the best are averaged, if their
 /// error is within this factor of the lowest.
@@ -52,7 +52,7 @@ pub(crate) struct Candidate {
     pub hidden: usize,
     pub decay: f64,
     pub log_response: bool,
-    /// Over the folds of the search. The winner's flatters it, as it was chosen by this.
+    /// Over the folds of the search. It is optimistic for the best candidate, which was chosen by it.
     pub search_rmse: f64,
 }
 
@@ -80,8 +80,7 @@ impl Neural {
     /// Whether there are runs enough to hold some out twice over, and not too many.
     pub fn check(data: &Data) -> Result<()> {
         if data.runs() > MOST_RUNS {
-            refuse!(
-                "a network takes at most {MOST_RUNS} runs, and there are {}; keep fewer",
+            refuse!(PastLimit: "a network takes at most {MOST_RUNS} runs, and there are {}; keep fewer",
                 data.runs()
             );
         } else if !settings(&data.points).contains(&(FEWEST_SETTINGS - 1)) {
@@ -90,17 +89,17 @@ impl Neural {
         Ok(())
     }
 
-    /// Calls `done` for each size, and once more at the end.
-    pub fn fit(data: &Data, sizes: &[usize], seed: Seed, done: &(impl Fn() + Sync)) -> Self {
+    /// Reports a step of progress for each size, and one more at the end.
+    pub fn fit(data: &Data, sizes: &[u8], seed: Seed, observer: &dyn Observer) -> Result<Self> {
         let codings: Vec<Coding> = data.factors.iter().map(Factor::coding).collect();
         let inputs = data.points.iter().map(|point| Coding::encode(&codings, point)).collect();
         let (samples, folds) =
             (Samples { inputs, responses: &data.values }, Folds::new(data, seed));
-        let by_size: Vec<Vec<Candidate>> = sizes
-            .par_iter()
-            .map(|&hidden| ranked(&samples, hidden, &folds, seed))
-            .inspect(|_| done())
-            .collect();
+        let search = |&hidden: &u8| {
+            let ranked = ranked(&samples, hidden.into(), &folds, seed);
+            observer.advance(1).map(|()| ranked)
+        };
+        let by_size: Vec<Vec<Candidate>> = sizes.par_iter().map(search).collect::<Result<_>>()?;
         let mut members = by_size.concat();
         members.sort_by(|a, b| a.search_rmse.total_cmp(&b.search_rmse));
         let (best, all) = (members[0], vec![true; data.runs()]);
@@ -115,9 +114,9 @@ impl Neural {
         };
         let network =
             Regressor::mean(&members.par_iter().enumerate().map(trained).collect::<Vec<_>>());
-        done();
+        observer.advance(1)?;
         let search = by_size.iter().map(|ranked| ranked[0]).collect();
-        Self { hidden: network.hidden(), members, search, codings, network }
+        Ok(Self { hidden: network.hidden(), members, search, codings, network })
     }
 
     pub fn value(&self, point: &[f64]) -> f64 {

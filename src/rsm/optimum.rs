@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::data::Data;
-use super::factor::{Factor, Spec, Values};
+use super::factor::{Factor, FactorSpec, Values};
 use super::surface::Surface;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::files::runs::Cell;
 use crate::scenario::random::{Seed, unit};
 
@@ -14,10 +14,13 @@ const STARTS: u64 = 48;
 const SWEEPS: [usize; 2] = [12, 3000];
 const GRID: usize = 12;
 
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Goal {
+/// Which response is the best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Goal {
+    /// The lowest
     Min,
+    /// The highest
     Max,
 }
 
@@ -30,14 +33,14 @@ pub(crate) enum Bounds {
 
 impl Bounds {
     /// Each factor's own range or levels, unless one of `within` names it.
-    pub fn all(data: &Data, within: &[Spec]) -> Result<Vec<Self>> {
+    pub fn all(data: &Data, within: &[FactorSpec]) -> Result<Vec<Self>> {
         let own = |factor: &Factor| match factor.levels() {
             Some(_) if factor.is_block => Self::Listed(factor.mean_block().into_iter().collect()),
             Some(levels) => Self::Listed((0..levels.len()).map(|level| level as f64).collect()),
             None => Self::Range(factor.ends()),
         };
         let mut all: Vec<Self> = data.factors.iter().map(own).collect();
-        for spec in within {
+        let mut narrow = |spec: &FactorSpec| {
             let at = Factor::find(&data.factors, &spec.name)?;
             let number = |&value: &f64| data.factors[at].value(&Cell::Number(value));
             let name = |name: &String| data.factors[at].value(&Cell::Text(name.clone()));
@@ -64,7 +67,12 @@ impl Bounds {
                     spec.name
                 ),
             };
-        }
+            Ok(())
+        };
+        within
+            .iter()
+            .try_for_each(&mut narrow)
+            .map_err(|error: Error| error.of_setting("within"))?;
         Ok(all)
     }
 }
@@ -95,7 +103,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn cost(&self, point: &[f64]) -> f64 {
-        self.sign * self.surface.height(point)
+        self.sign * self.surface.scaled_value(point)
     }
 
     /// Moves one factor to its best value.
@@ -132,7 +140,7 @@ impl Search<'_> {
     }
 }
 
-pub(crate) fn optimum(surface: &Surface, bounds: &[Bounds], goal: Goal, seed: Seed) -> Vec<f64> {
+pub(super) fn optimum(surface: &Surface, bounds: &[Bounds], goal: Goal, seed: Seed) -> Vec<f64> {
     // A negative power turns the response's order round.
     let sign = if (goal == Goal::Min) == (surface.power.0 >= 0.0) { 1.0 } else { -1.0 };
     let search = Search { surface, bounds, sign };

@@ -3,15 +3,13 @@
 
 use serde::Serialize;
 
-use super::choice::{Recipe, Transform};
-use super::compare::{Contest, Errors};
+use super::compare::Errors;
 use super::data::Data;
-use super::design::space::Space;
-use super::factor::Spec;
-use super::model::Order;
-use super::study::Fitted;
+use super::factor::FactorSpec;
+use super::fit::Fit;
+use super::options::FitOptions;
 use crate::error::Result;
-use crate::learn::surface::Power;
+use crate::jobs::Observer;
 
 /// Schedule size, cluster size and turnaround: the runs of Table II, and the validation runs of Table IV.
 #[rustfmt::skip]
@@ -27,49 +25,53 @@ const VALIDATION: [[f64; 3]; 4] =
 const ITS_SURFACE: [f64; 4] = [25.37, 39.45, 36.36, 63.91];
 const ITS_NETWORK: [f64; 4] = [25.46, 39.71, 36.85, 63.52];
 
-pub(crate) fn specs() -> Vec<Spec> {
+pub(crate) fn specs() -> Vec<FactorSpec> {
     let specs = ["schedule_size=66,100,134,168", "cluster_size=16..24"];
     specs.iter().map(|spec| spec.parse().expect("the published factors are valid")).collect()
 }
 
 fn data(rows: &[[f64; 3]]) -> Result<Data> {
     let (points, values) = rows.iter().map(|row| (row[..2].to_vec(), row[2])).unzip();
-    Ok(Data::new("att", &Space::new(&specs())?.factors, points, values))
+    Data::new("att", &specs(), points, values)
 }
 
 /// The paper's measured runs, modelled again.
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub(crate) struct Published {
     /// Spearman's, between the 16 measured runs and their simulation under LJF.
     pub rank_correlation: f64,
     pub published_surface: Errors,
     pub published_network: Errors,
-    pub refit: Fitted,
+    pub refit: Fit,
+}
+
+/// The paper's runs, and the options that fit them as it did, with the network of `own`.
+pub(super) fn measured(own: &FitOptions) -> Result<(Data, FitOptions)> {
+    let options = FitOptions {
+        backward: Some(0.05),
+        hidden: own.hidden.clone(),
+        seeds: own.seeds,
+        validation: Some(data(&VALIDATION)?),
+        cross_validate: true,
+        seed: own.seed,
+        ..FitOptions::default()
+    };
+    Ok((data(&RUNS)?, options))
 }
 
 impl Published {
-    /// The steps of [`new`](Self::new) that `done` hears of.
-    pub fn steps(contest: &Contest) -> Result<u64> {
-        Ok(Contest { validation: Some(&data(&VALIDATION)?), ..*contest }.steps(&data(&RUNS)?))
-    }
-
+    /// `simulated` are the turnarounds under LJF at the points of the measured `runs`.
     pub fn new(
-        contest: &Contest,
-        simulate: impl Fn(&[Vec<f64>]) -> Result<Vec<f64>>,
-        done: &(impl Fn() + Sync),
+        (runs, options): (Data, FitOptions),
+        simulated: &[f64],
+        observer: &dyn Observer,
     ) -> Result<Self> {
-        let (runs, validation) = (data(&RUNS)?, data(&VALIDATION)?);
-        let recipe = Recipe {
-            terms: Order::Quadratic.terms(&runs.factors),
-            transform: Transform::Power(Power::PLAIN),
-            eliminate: Some(0.05),
-        };
-        let contest = Contest { validation: Some(&validation), ..*contest };
+        let (terms, validation) = (options.terms.of(&runs.factors)?, VALIDATION.map(|row| row[2]));
         Ok(Self {
-            rank_correlation: rank_correlation(&simulate(&runs.points)?, &runs.values),
-            published_surface: Errors::of(&ITS_SURFACE, &validation.values),
-            published_network: Errors::of(&ITS_NETWORK, &validation.values),
-            refit: Fitted::new(runs, &recipe, &contest, done)?,
+            rank_correlation: rank_correlation(simulated, &runs.values),
+            published_surface: Errors::of(&ITS_SURFACE, &validation),
+            published_network: Errors::of(&ITS_NETWORK, &validation),
+            refit: Fit::of(runs, &terms, &options, observer)?,
         })
     }
 }

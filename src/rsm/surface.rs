@@ -5,6 +5,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::data::{Data, extent};
+use super::factor::Factor;
 use super::least_squares::Decomposition;
 use super::model::{Model, Term};
 use crate::error::{Result, refuse};
@@ -29,16 +30,23 @@ pub(crate) struct Surface {
     seen: Vec<(f64, f64)>,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Prediction {
+/// What a fit predicts at one point, in the response's own unit.
+#[derive(Debug, Clone, Serialize)]
+pub struct Prediction {
+    at: serde_json::Value,
+    /// The point.
     #[serde(skip)]
     pub point: Vec<f64>,
+    /// The surface's value.
     pub predicted: f64,
-    /// For the mean response there, and for one further run.
+    /// The interval for the mean response. NaN if there are only as many runs as coefficients.
     pub confidence_interval: [f64; 2],
+    /// The interval for one further run, likewise.
     pub prediction_interval: [f64; 2],
     /// Why the runs do not cover the point, if they do not.
     pub extrapolation: Option<String>,
+    /// The network's value, if there is a network.
+    pub network: Option<f64>,
 }
 
 impl Surface {
@@ -111,12 +119,12 @@ impl Surface {
     }
 
     /// The value on the model's scale.
-    pub(super) fn height(&self, point: &[f64]) -> f64 {
+    pub(super) fn scaled_value(&self, point: &[f64]) -> f64 {
         self.model.row(point).iter().zip(&self.coefficients).map(|(x, b)| x * b).sum()
     }
 
     pub fn value(&self, point: &[f64]) -> f64 {
-        self.power.undo(self.height(point))
+        self.power.undo(self.scaled_value(point))
     }
 
     /// `confidence` is the chance that an interval holds its target.
@@ -124,7 +132,7 @@ impl Surface {
         let reach = self.student(confidence) * self.mse().sqrt();
         let predict = |point: Vec<f64>| {
             let (height, leverage) =
-                (self.height(&point), self.decomposition.leverage(self.model.row(&point)));
+                (self.scaled_value(&point), self.decomposition.leverage(self.model.row(&point)));
             let interval = |variance: f64| {
                 let ends = [-1.0, 1.0]
                     .map(|side| self.power.undo(height + side * reach * variance.sqrt()));
@@ -135,6 +143,8 @@ impl Surface {
                 confidence_interval: interval(leverage),
                 prediction_interval: interval(1.0 + leverage),
                 extrapolation: self.extrapolation(&point, leverage),
+                at: Factor::json(&self.model.factors, &point),
+                network: None,
                 point,
             }
         };

@@ -1,26 +1,23 @@
-//! The flags that describe jobs and a cluster, which `jobs` and `rsm study` share.
+//! What `jobs` and `rsm` share: the flags that describe jobs and a cluster, and the observer.
 
 use std::path::PathBuf;
 
 use clap::Args;
+use indicatif::ProgressBar;
 
+use crate::cli::options::Common;
 use crate::cli::print;
-use crate::disk::input;
-use crate::error::{Result, quoted, refuse};
+use crate::engine::Backend;
+use crate::error::{Result, refuse};
 use crate::files::runs::Mark;
-use crate::jobs::case::Fixed;
-use crate::jobs::formats;
-use crate::jobs::workload::Source;
-use crate::scenario::units;
-
-const MOST_SETTINGS: usize = 10_000;
+use crate::jobs::{Log, LogOptions, Observer, Policy, Simulation, Source};
 
 #[derive(Args)]
 #[command(next_help_heading = "Jobs and cluster")]
 pub(in crate::cli) struct WorkloadFlags {
     /// A Standard Workload Format log, or the output of sacct; gzip too, and - for stdin
     #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
+    pub log: Option<PathBuf>,
     /// Leave out the log's jobs that were submitted before this date, or in SWF this second
     #[arg(long, value_name = "TIME", requires = "log")]
     from: Option<String>,
@@ -56,108 +53,64 @@ pub(in crate::cli) struct WorkloadFlags {
     max_width: Option<String>,
     /// The decimal mark of the files, where they leave it open
     #[arg(long, value_enum, ignore_case = true)]
-    pub decimal: Option<Mark>,
+    decimal: Option<Mark>,
 }
 
 impl WorkloadFlags {
-    /// Whether the jobs are the published ones as they stand, should nothing else name any.
-    pub fn is_plain(&self) -> bool {
-        self.log.is_none()
-            && self.processors.is_empty()
-            && self.load.is_empty()
-            && self.fixed().0.is_empty()
-    }
-
-    pub fn log_name(&self) -> Option<String> {
-        self.log.as_deref().map(|path| input::name(path).into_owned())
-    }
-
-    pub fn names_no_jobs(&self) -> bool {
-        self.log.is_none() && !self.published && self.jobs.is_none()
-    }
-
-    /// With neither a log nor `--published`, jobs are generated if `generate` says so.
-    pub fn source(&self, generate: bool) -> Result<Source> {
-        let Some(path) = &self.log else {
-            return Ok(if generate && !self.published {
-                Source::Generated
-            } else {
-                Source::Published
-            });
-        };
-        let mut notes = Vec::new();
-        let log = formats::read(path, self.decimal, self.from.as_deref(), &mut notes)?;
-        notes.iter().for_each(|note| print::note(&format!("note: {}: {note}", input::name(path))));
-        Ok(Source::Log(log.into()))
-    }
-
-    fn fixed(&self) -> Fixed {
-        let flags = [
-            ("jobs", &self.jobs),
-            ("max_passes", &self.max_passes),
-            ("runtime", &self.runtime),
-            ("arrival", &self.arrival),
-            ("overestimate", &self.overestimate),
-            ("min_width", &self.min_width),
-            ("max_width", &self.max_width),
-        ];
-        Fixed(flags.into_iter().filter_map(|(key, text)| Some((key, text.clone()?))).collect())
-    }
-
-    /// The sizes that `--processors` lists.
-    pub fn sizes(&self) -> Result<Vec<String>> {
-        let each = self.processors.iter().map(|text| sizes(text));
-        Ok(each.collect::<Result<Vec<_>>>().map_err(|error| error.at("--processors"))?.concat())
-    }
-
-    /// Every combination of a size and a load.
-    pub fn settings(&self, sizes: &[String]) -> Result<Vec<Fixed>> {
-        let mut settings = vec![self.fixed()];
-        for (key, values) in [("processors", sizes), ("load", &self.load)] {
-            if settings.len() * values.len() > MOST_SETTINGS {
-                refuse!("sizes times loads are past the limit of {MOST_SETTINGS}; list fewer");
-            } else if !values.is_empty() {
-                let with = |fixed: &Fixed, value: &String| {
-                    Fixed([&fixed.0[..], &[(key, value.clone())]].concat())
-                };
-                settings = settings
-                    .iter()
-                    .flat_map(|fixed| values.iter().map(|it| with(fixed, it)))
-                    .collect();
+    /// Reads the log, if there is one.
+    pub fn simulation(&self, policies: Vec<Policy>, common: &Common) -> Result<Simulation> {
+        if matches!(common.backend, Backend::Gpu) {
+            refuse!("jobs are simulated on the CPU alone; drop --backend gpu");
+        }
+        let options = LogOptions { from: self.from.clone(), decimal: self.decimal };
+        let mut simulation = Simulation::new(match &self.log {
+            Some(path) => Source::Log(Log::read(path, &options, &Terminal::new())?.into()),
+            None if self.published => Source::Published,
+            None => Source::Generated,
+        });
+        (simulation.policies, simulation.decimal) = (policies, self.decimal);
+        simulation.seed = common.seed;
+        for (key, values) in [
+            ("processors", &self.processors[..]),
+            ("load", &self.load),
+            ("jobs", self.jobs.as_slice()),
+            ("max_passes", self.max_passes.as_slice()),
+            ("runtime", self.runtime.as_slice()),
+            ("arrival", self.arrival.as_slice()),
+            ("overestimate", self.overestimate.as_slice()),
+            ("min_width", self.min_width.as_slice()),
+            ("max_width", self.max_width.as_slice()),
+        ] {
+            if !values.is_empty() {
+                simulation.set(key, values.join(","))?;
             }
         }
-        Ok(settings)
-    }
-
-    /// For a design, whose rows do the varying.
-    pub fn one_setting(&self) -> Result<Fixed> {
-        match <[Fixed; 1]>::try_from(self.settings(&self.sizes()?)?) {
-            Ok([fixed]) => Ok(fixed),
-            Err(_) => refuse!(
-                "a design takes one --processors and one --load; make them factors to vary them"
-            ),
-        }
+        Ok(simulation)
     }
 }
 
-/// One size, or `LOW..HIGH:STEP`.
-fn sizes(text: &str) -> Result<Vec<String>> {
-    let Some((low, rest)) = text.split_once("..") else {
-        if text.len() == 3 && text.starts_with('0') {
-            refuse!("commas part sizes, and {} is none; write 1024, not 1,024", quoted(text));
-        }
-        return Ok(vec![text.to_owned()]);
-    };
-    let (high, step) = rest.split_once(':').unwrap_or((rest, "1"));
-    match (units::count(low)?, units::count(high)?, units::count(step)?) {
-        (low, high, step)
-            if low <= high && step > 0 && (high - low) / step < MOST_SETTINGS as u64 =>
-        {
-            Ok((low..=high).step_by(step as usize).map(|size| size.to_string()).collect())
-        }
-        _ => refuse!(
-            "{} is not a range of up to {MOST_SETTINGS} sizes; write it as in 64..256:32",
-            quoted(text)
-        ),
+/// Prints notes, and shows a progress bar until it is dropped.
+pub(in crate::cli) struct Terminal(ProgressBar);
+
+impl Terminal {
+    pub fn new() -> Self {
+        Self(print::bar("", 0))
+    }
+}
+
+impl Observer for Terminal {
+    fn note(&self, text: &str) {
+        print::note(&format!("note: {text}"));
+    }
+
+    fn begin(&self, stage: &'static str, steps: u64) {
+        self.0.set_prefix(stage);
+        self.0.set_length(steps);
+        self.0.reset();
+    }
+
+    fn advance(&self, steps: u64) -> Result<()> {
+        self.0.inc(steps);
+        Ok(())
     }
 }

@@ -3,19 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
 
-use super::{TermFlags, assignment, settings};
+use super::flags::{TermFlags, assignment};
+use crate::cli::jobs::Terminal;
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
-use crate::error::{Result, quoted, refuse};
+use crate::error::{Result, refuse};
 use crate::files::output::claim;
-use crate::files::runs::{Cell, Mark, Sheet, same_name};
 use crate::report::rsm as report;
-use crate::rsm::design::space::Space;
-use crate::rsm::design::{Alpha, Design, Method};
-use crate::rsm::factor::Spec;
-use crate::scenario::random::Seed;
+use crate::rsm::{Alpha, Design, FactorSpec, Method};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
@@ -36,7 +32,7 @@ enum Kind {
 pub(in crate::cli) struct DesignCommand {
     /// NAME=LOW..HIGH, with :int for whole numbers and :log for a log scale; or NAME=A,B,C; repeatable
     #[arg(long, value_name = "SPEC", required = true)]
-    factor: Vec<Spec>,
+    factor: Vec<FactorSpec>,
     /// The kind of design
     #[arg(
         long = "type",
@@ -64,7 +60,7 @@ pub(in crate::cli) struct DesignCommand {
     #[arg(long, value_name = "N", alias = "center", value_parser = count_in::<u16>(0..=u16::MAX.into()))]
     centre: Option<u16>,
     /// Central composite: the axial runs' distance over the cube's: face, rotatable, orthogonal or 1 to 10 [default: face]
-    #[arg(long, value_parser = alpha)]
+    #[arg(long)]
     alpha: Option<Alpha>,
     /// A column with one value in every run, such as tasks=10000; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, requires = "out")]
@@ -78,16 +74,6 @@ pub(in crate::cli) struct DesignCommand {
     /// Replace that file if it is already there
     #[arg(long)]
     force: bool,
-}
-
-fn alpha(text: &str) -> Result<Alpha> {
-    match (text, text.parse()) {
-        ("face", _) => Ok(Alpha::Given(1.0)),
-        ("rotatable", _) => Ok(Alpha::Rotatable),
-        ("orthogonal", _) => Ok(Alpha::Orthogonal),
-        (_, Ok(alpha @ 1.0..=10.0)) => Ok(Alpha::Given(alpha)),
-        _ => refuse!("give face, rotatable, orthogonal, or a number from 1 to 10"),
-    }
 }
 
 impl DesignCommand {
@@ -107,81 +93,26 @@ impl DesignCommand {
                 );
             }
         }
-        let or = |flag: Option<u16>, usual: u16| usize::from(flag.unwrap_or(usual));
+        let centre = self.centre.unwrap_or(if self.kind == Kind::Factorial { 0 } else { 3 });
+        let (lack_of_fit, replicates) =
+            (self.lack_of_fit.unwrap_or(0), self.replicates.unwrap_or(0));
         Ok(match self.kind {
-            Kind::DOptimal => Method::DOptimal {
-                runs: self.runs.map(|runs| runs as usize),
-                lack_of_fit: or(self.lack_of_fit, 0),
-                replicates: or(self.replicates, 0),
-            },
-            Kind::Factorial => {
-                Method::Factorial { levels: or(self.levels, 3), centre: or(self.centre, 0) }
+            Kind::DOptimal => Method::DOptimal { runs: self.runs, lack_of_fit, replicates },
+            Kind::Factorial => Method::Factorial { levels: self.levels.unwrap_or(3), centre },
+            Kind::CentralComposite => {
+                Method::CentralComposite { alpha: self.alpha.unwrap_or_default(), centre }
             }
-            Kind::CentralComposite => Method::CentralComposite {
-                alpha: self.alpha.unwrap_or(Alpha::Given(1.0)),
-                centre: or(self.centre, 3),
-            },
-            Kind::BoxBehnken => Method::BoxBehnken { centre: or(self.centre, 3) },
+            Kind::BoxBehnken => Method::BoxBehnken { centre },
         })
     }
 
-    pub fn run(self, common: &Common) -> Result<()> {
-        let ([out], space) = (claim([&self.out], self.force)?, Space::new(&self.factor)?);
-        let further = self.set.iter().map(|it| &it.0).chain(&self.response).cloned();
-        let further: Vec<String> = further.collect();
-        let header = header(&space, &further)?;
-        let design = choose(&space, &self.model, self.method()?, Seed(common.seed))?;
-        if let Some(out) = out {
-            let mut sheet = Sheet::new(header);
-            for (run, number) in design.runs.iter().zip(1..) {
-                sheet.numbers([f64::from(number)]);
-                space.cells(&run.point).iter().for_each(|cell| sheet.cell(cell));
-                self.set.iter().for_each(|it| sheet.cell(&Cell::new(&it.1, Mark::Point)));
-                self.response.iter().for_each(|_| sheet.text(""));
-                sheet.end_row();
-            }
-            out.commit_file(&sheet.finish())?;
-        }
-        print::result(common, json(&design), || report::design(&space, &design).text())
+    pub fn run(mut self, common: &Common) -> Result<()> {
+        let ([out], method) = (claim([&self.out], self.force)?, self.method()?);
+        let design =
+            Design::new(&self.factor, &self.model.terms(), method, common.seed, &Terminal::new())?;
+        self.set.extend(self.response.into_iter().map(|name| (name, String::new())));
+        let csv = design.to_csv(&self.set)?;
+        out.map_or(Ok(()), |out| out.commit_file(&csv))?;
+        print::result(common, &design, || report::design(&design).text())
     }
-}
-
-pub(super) fn choose(
-    space: &Space,
-    model: &TermFlags,
-    method: Method,
-    seed: Seed,
-) -> Result<Design> {
-    let (terms, lenient) = (model.terms(&space.factors)?, model.terms.is_empty());
-    let bar = print::bar("searching", 1);
-    let progress = move |steps, total| {
-        bar.set_length(total);
-        bar.inc(steps);
-    };
-    let design = Design::new(space, terms, lenient, method, seed, &progress)?;
-    print::notes(&design.notes);
-    Ok(design)
-}
-
-/// The columns of a file of runs: a counter, the factors, and then `results`.
-pub(super) fn header<'a>(space: &'a Space, results: &'a [String]) -> Result<Vec<&'a str>> {
-    let names = space.factors.iter().map(|factor| &factor.name).chain(results).map(String::as_str);
-    let header: Vec<&str> = ["run"].into_iter().chain(names).collect();
-    match (1..header.len()).find(|&at| header[..at].iter().any(|it| same_name(it, header[at]))) {
-        Some(twice) => refuse!("two columns would be named {}; rename one", quoted(header[twice])),
-        None => Ok(header),
-    }
-}
-
-pub(super) fn json(design: &Design) -> Value {
-    let factors = &design.model.factors;
-    json!({
-        "runs": design.runs.len(),
-        "factors": factors,
-        "terms": design.model.labels(),
-        "ln_det_xtx": design.ln_det_xtx,
-        "alpha": design.alpha,
-        "design": design.runs.iter().map(|run| settings(factors, &run.point)).collect::<Value>(),
-        "roles": design.runs.iter().map(|run| run.role).collect::<Vec<_>>(),
-    })
 }

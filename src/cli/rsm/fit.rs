@@ -3,24 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{NetworkFlags, TermFlags, assignment, settings};
+use super::flags::{NetworkFlags, TermFlags, assignment};
+use crate::cli::jobs::Terminal;
 use crate::cli::options::Common;
 use crate::cli::print;
-use crate::disk::input;
 use crate::error::{Result, refuse};
 use crate::files::output::claim;
 use crate::files::runs::Mark;
 use crate::report::rsm::{self as report, Answers};
-use crate::rsm::choice::{Recipe, Transform};
-use crate::rsm::compare::Contest;
-use crate::rsm::data::Reading;
-use crate::rsm::factor::{Factor, Spec};
-use crate::rsm::optimum::{Bounds, Goal, optimum};
-use crate::rsm::study::Fitted;
-use crate::rsm::surface::Prediction;
-use crate::scenario::random::Seed;
+use crate::rsm::optimum::Bounds;
+use crate::rsm::{Columns, Data, FactorSpec, Fit, FitOptions, Goal, Transform};
 
 /// How many extrapolated points get a warning of their own.
 const WARNINGS: usize = 5;
@@ -32,7 +26,7 @@ const WARNINGS: usize = 5;
       --backward --at schedule_size=120,cluster_size=20 --report fit.html
   loopcast rsm fit dataset --where technique=GSS --response tau --factor workers:log \\
       --factor overhead_s:log --transform log --network --optimum min")]
-pub(in crate::cli) struct Fit {
+pub(in crate::cli) struct FitCommand {
     /// A table with a header, a dataset's folder or a Parquet file; - is stdin
     file: PathBuf,
     /// The column to model
@@ -40,7 +34,7 @@ pub(in crate::cli) struct Fit {
     response: String,
     /// A column that varies; add :log or :categorical, or =LOW..HIGH to set its coding; repeatable
     #[arg(long, value_name = "NAME", required = true)]
-    factor: Vec<Spec>,
+    factor: Vec<FactorSpec>,
     /// A column of blocks, such as days or machines, which gets a main effect only; repeatable
     #[arg(long, value_name = "NAME")]
     block: Vec<String>,
@@ -72,7 +66,7 @@ pub(in crate::cli) struct Fit {
     optimum: Option<Goal>,
     /// Bound a factor for the optimum: NAME=LOW..HIGH[:int], or NAME=A,B; repeatable [default: its range]
     #[arg(long, value_name = "SPEC", requires = "optimum")]
-    within: Vec<Spec>,
+    within: Vec<FactorSpec>,
     /// Also train a network, and compare the two by cross-validation
     #[arg(long)]
     network: bool,
@@ -102,77 +96,66 @@ fn chance(text: &str) -> Result<f64> {
     }
 }
 
-impl Fit {
-    pub fn run(self, common: &Common) -> Result<()> {
+impl FitCommand {
+    pub fn run(mut self, common: &Common) -> Result<()> {
         let [page, surface_out, network_out] =
             claim([&self.report, &self.onnx, &self.network_onnx], self.force)?;
-        let (reading, mut notes) = (
-            Reading { response: &self.response, keep: &self.keep, mark: self.decimal },
-            Vec::new(),
-        );
-        let blocks = self.block.iter().map(|name| Spec::block(name));
-        let specs: Vec<Spec> = self.factor.iter().cloned().chain(blocks).collect();
-        let data = reading.training(&self.file, &specs, &mut notes)?;
-        let validation =
-            self.validate.as_ref().map(|path| reading.validation(path, &data.factors, &mut notes));
-        let validation = validation.transpose()?;
-        print::notes(&notes);
-        let points = self.points(&reading, &data.factors)?;
-        let bounds = Bounds::all(&data, &self.within).map_err(|error| error.at("--within"))?;
-
-        let mut recipe = Recipe {
-            terms: self.model.terms(&data.factors)?,
-            transform: self.transform,
-            eliminate: self.backward,
+        self.factor.extend(self.block.iter().map(|name| FactorSpec::block(name)));
+        let columns = Columns {
+            keep: self.keep,
+            decimal: self.decimal,
+            ..Columns::new(self.response, self.factor)
         };
-        if self.model.terms.is_empty() {
-            print::notes(recipe.drop_aliased_interactions(&data).as_slice());
+        let terminal = Terminal::new();
+        let data = Data::read(&self.file, &columns, &terminal)?;
+        let validation = self.validate.map(|path| data.read_validation(path, &columns, &terminal));
+        let validation = validation.transpose()?;
+        let point = |text: &String| data.point(text).map_err(|error| error.of_setting("at"));
+        let mut points: Vec<Vec<f64>> = self.at.iter().map(point).collect::<Result<_>>()?;
+        if let Some(path) = &self.predict {
+            points.extend(data.read_points(path, self.decimal)?);
         }
+        // Wrong bounds are refused before any time goes into training.
+        Bounds::all(&data, &self.within)?;
+
         let with_network =
             self.network || network_out.is_some() || !self.training.hidden.is_empty();
-        let contest = Contest {
-            sizes: &if with_network { self.training.sizes() } else { Vec::new() },
+        let options = FitOptions {
+            terms: self.model.terms(),
+            transform: self.transform,
+            backward: self.backward,
+            hidden: if with_network { self.training.sizes() } else { Vec::new() },
             seeds: self.training.seeds,
-            validation: validation.as_ref(),
+            validation,
             cross_validate: with_network,
-            seed: Seed(common.seed),
+            seed: common.seed,
         };
-        let bar = print::bar("training", contest.steps(&data));
-        let fitted = Fitted::new(data, &recipe, &contest, &move || bar.inc(1));
-        let fitted = fitted.map_err(|error| error.at(input::name(&self.file)))?;
-
-        let predict = |points| fitted.surface.predict(points, self.confidence);
-        let best = |goal| {
-            (goal, predict(vec![optimum(&fitted.surface, &bounds, goal, contest.seed)]).remove(0))
+        let fit = Fit::new(data, &options, &terminal)?;
+        drop(terminal);
+        let best = |goal| -> Result<_> {
+            let point = fit.optimum(goal, &self.within, common.seed)?;
+            Ok((goal, fit.predict(vec![point], self.confidence)?.remove(0)))
         };
         let answers = Answers {
             confidence: self.confidence,
-            predictions: predict(points),
-            optimum: self.optimum.map(best),
+            predictions: fit.predict(points, self.confidence)?,
+            optimum: self.optimum.map(best).transpose()?,
         };
         warn(&answers);
 
         if let Some(out) = page {
-            out.commit_file(&report::fit(&fitted, Some(&answers), true).html())?;
+            out.commit_file(&report::fit(&fit, Some(&answers), true).html())?;
         }
         if let Some(out) = surface_out {
-            out.commit_file(&fitted.surface.onnx(&fitted.data))?;
+            out.commit_file(&fit.surface_onnx())?;
         }
-        if let Some((out, neural)) = network_out.zip(fitted.comparison.network.as_ref()) {
-            out.commit_file(&neural.onnx(&fitted.data))?;
+        if let Some((out, onnx)) = network_out.zip(fit.network_onnx()) {
+            out.commit_file(&onnx)?;
         }
-        print::result(common, json(&fitted, &answers), || {
-            report::fit(&fitted, Some(&answers), false).text()
-        })
-    }
-
-    fn points(&self, reading: &Reading, factors: &[Factor]) -> Result<Vec<Vec<f64>>> {
-        let point = |text: &String| Factor::point(factors, text).map_err(|error| error.at("--at"));
-        let mut points: Vec<Vec<f64>> = self.at.iter().map(point).collect::<Result<_>>()?;
-        if let Some(path) = &self.predict {
-            points.extend(reading.points(path, factors)?);
-        }
-        Ok(points)
+        let optimum = answers.optimum.as_ref().map(|it| &it.1);
+        let asked = json!({"predictions": answers.predictions, "optimum": optimum});
+        let text = || report::fit(&fit, Some(&answers), false).text();
+        print::result(common, print::merged([json!(fit), asked]), text)
     }
 }
 
@@ -186,17 +169,4 @@ fn warn(answers: &Answers) {
     if let more @ 1.. = reasons.count() {
         print::note(&format!("warning: extrapolating at {more} more points"));
     }
-}
-
-fn json(fitted: &Fitted, answers: &Answers) -> Value {
-    let prediction = |it: &Prediction| {
-        let network = fitted.comparison.network.as_ref().map(|neural| neural.value(&it.point));
-        let at = settings(&fitted.data.factors, &it.point);
-        print::merged([json!({"at": at}), json!(it), json!({"network": network})])
-    };
-    let asked = json!({
-        "predictions": answers.predictions.iter().map(prediction).collect::<Value>(),
-        "optimum": answers.optimum.as_ref().map(|it| prediction(&it.1)),
-    });
-    print::merged([json!(fitted), asked])
 }

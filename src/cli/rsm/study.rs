@@ -3,28 +3,16 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rayon::prelude::*;
-use serde_json::{Value, json};
 
-use super::{NetworkFlags, TermFlags, design};
-use crate::cli::jobs::{WorkloadFlags, check_on_cpu};
+use super::flags::{NetworkFlags, TermFlags};
+use crate::cli::jobs::{Terminal, WorkloadFlags};
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::files::output::Output;
-use crate::files::runs::Sheet;
 use crate::jobs::Policy;
-use crate::jobs::case::key_of;
 use crate::report::rsm as report;
-use crate::rsm::choice::{Recipe, Transform};
-use crate::rsm::compare::Contest;
-use crate::rsm::data::Data;
-use crate::rsm::design::space::Space;
-use crate::rsm::design::{Design, Method};
-use crate::rsm::factor::Spec;
-use crate::rsm::published::{self, Published};
-use crate::rsm::study::{Experiment, Fitted};
-use crate::scenario::random::Seed;
+use crate::rsm::{FactorSpec, Fit, FitOptions, Method, Study, Transform};
 
 /// Run a whole study of job scheduling: design, simulate, fit both models, and compare them
 ///
@@ -35,10 +23,10 @@ use crate::scenario::random::Seed;
   loopcast rsm study --out study
   loopcast rsm study --log site.swf --factor processors=128..256 --factor load=0.8..1.4 \\
       --policy EASY --response mean_wait --transform log --out sizing")]
-pub(in crate::cli) struct Study {
+pub(in crate::cli) struct StudyCommand {
     /// A factor as for rsm design, named as a column of jobs --design; repeatable [default: the published two]
     #[arg(long, value_name = "SPEC")]
-    factor: Vec<Spec>,
+    factor: Vec<FactorSpec>,
     /// A policy to model; repeatable [default: FCFS, FPFS and LJF]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     policy: Vec<Policy>,
@@ -74,13 +62,6 @@ pub(in crate::cli) struct Study {
     workload: WorkloadFlags,
 }
 
-/// One policy's simulated runs.
-struct Simulated {
-    policy: Policy,
-    training: Data,
-    validation: Data,
-}
-
 const MEASURED: &str = "measured";
 const FILES_OF_A_FIT: [&str; 3] = [".html", "-surface.onnx", "-network.onnx"];
 
@@ -90,133 +71,47 @@ fn is_study_file(name: &str) -> bool {
         || FILES_OF_A_FIT.iter().any(|end| name.strip_suffix(end).is_some_and(is_fit))
 }
 
-impl Study {
+impl StudyCommand {
     pub fn run(self, common: &Common) -> Result<()> {
-        check_on_cpu(common)?;
-        let out = self
-            .out
-            .as_ref()
-            .map(|path| Output::folder(path, self.force, is_study_file))
-            .transpose()?;
-        let (seed, is_default) = (Seed(common.seed), self.factor.is_empty());
-        let space = Space::new(&if is_default { published::specs() } else { self.factor.clone() })?;
-        let design = self.design(&space, seed)?;
-        let fresh = space.fresh_points(
-            self.validation_runs.into(),
-            &design.points(),
-            &mut seed.of("fresh").generator(),
-        );
-        if fresh.is_empty() {
-            refuse!(
-                "the design takes every setting, and leaves none to compare the models on; add levels"
-            );
-        }
-
-        let has_factor = |key| self.factor.iter().any(|it| key_of(&it.name) == Some(key));
-        let generate = !self.workload.names_no_jobs() || has_factor("jobs");
-        let (source, fixed) = (self.workload.source(generate)?, self.workload.one_setting()?);
-        if !is_default && !generate {
-            print::note("note: with no --log and no --jobs, the jobs are the 25 published ones");
-        }
-        let policies = Policy::given_or(&self.policy, &[Policy::Fcfs, Policy::Fpfs, Policy::Ljf]);
-        let bar =
-            print::bar("simulating", (policies.len() * (design.runs.len() + fresh.len())) as u64);
-        let experiment =
-            Experiment { space: &space, source: &source, fixed: &fixed, response: &self.response };
-        let simulate = |policy| {
-            let run = |points: &[Vec<f64>], purpose| {
-                experiment.run(points, policy, seed.of(purpose), || bar.inc(1))
-            };
-            Ok(Simulated {
-                policy,
-                training: run(&design.points(), "design")?,
-                validation: run(&fresh, "validation")?,
-            })
+        let out = self.out.as_ref().map(|path| Output::folder(path, self.force, is_study_file));
+        let out = out.transpose()?;
+        let Self { runs, lack_of_fit, replicates, transform, .. } = self;
+        let (hidden, seeds) = (self.training.sizes(), self.training.seeds);
+        let study = Study {
+            factors: self.factor,
+            response: self.response,
+            method: Method::DOptimal { runs, lack_of_fit, replicates },
+            validation_runs: self.validation_runs,
+            fit: FitOptions {
+                terms: self.model.terms(),
+                transform,
+                hidden,
+                seeds,
+                ..Study::default().fit
+            },
         };
-        let simulated: Vec<Simulated> =
-            policies.into_iter().map(simulate).collect::<Result<_>>()?;
-        bar.finish_and_clear();
-
-        let sizes = &self.training.sizes();
-        let contest = Contest {
-            sizes,
-            seeds: self.training.seeds,
-            validation: None,
-            cross_validate: true,
-            seed,
-        };
-        let is_published =
-            is_default && self.workload.is_plain() && self.response == "mean_turnaround";
-        let own_steps = simulated.len() as u64 * u64::from(contest.seeds) * contest.steps_each();
-        let bar = print::bar(
-            "training",
-            own_steps + if is_published { Published::steps(&contest)? } else { 0 },
-        );
-        let done = &|| bar.inc(1);
-        let recipe = Recipe {
-            terms: design.model.terms.clone(),
-            transform: self.transform,
-            eliminate: Some(0.05),
-        };
-        let fit = |Simulated { policy, training, validation }: &Simulated| {
-            let contest =
-                Contest { validation: Some(validation), cross_validate: false, ..contest };
-            let fitted = Fitted::new(training.clone(), &recipe, &contest, done);
-            fitted.map(|fitted| (*policy, fitted)).map_err(|error| error.at(policy))
-        };
-        let fits: Vec<(Policy, Fitted)> = simulated.par_iter().map(fit).collect::<Result<_>>()?;
-        let under_ljf =
-            |points: &[Vec<f64>]| Ok(experiment.run(points, Policy::Ljf, seed, || ())?.values);
-        let published =
-            is_published.then(|| Published::new(&contest, under_ljf, done)).transpose()?;
-        bar.finish_and_clear();
-
-        let mut summary = report::study(&fits, published.as_ref());
+        let results =
+            study.run(&self.workload.simulation(self.policy, common)?, &Terminal::new())?;
+        let mut summary = report::study(&results);
         if let Some((out, path)) = out.zip(self.out) {
-            out.write("runs.csv", &runs(&space, &simulated, |it| &it.training)?)?;
-            out.write("validation.csv", &runs(&space, &simulated, |it| &it.validation)?)?;
+            let [runs, validation] = results.to_csv()?;
+            out.write("runs.csv", &runs)?;
+            out.write("validation.csv", &validation)?;
             out.write("summary.html", &summary.html())?;
-            fits.iter()
-                .try_for_each(|(policy, fitted)| write_fit(&out, &policy.to_string(), fitted))?;
-            published.iter().try_for_each(|it| write_fit(&out, MEASURED, &it.refit))?;
+            results
+                .fits
+                .iter()
+                .try_for_each(|it| write_fit(&out, &it.policy.to_string(), &it.fit))?;
+            results.published.iter().try_for_each(|it| write_fit(&out, MEASURED, &it.refit))?;
             out.commit()?;
             summary.say(format!("Runs, reports and models: {}", path.display()));
         }
-        let result = |(policy, fitted): &(Policy, Fitted)| {
-            print::merged([json!({"policy": policy}), json!(fitted)])
-        };
-        let results: Value = fits.iter().map(result).collect();
-        let json =
-            json!({"design": design::json(&design), "results": results, "published": published});
-        print::result(common, json, || summary.text())
-    }
-
-    fn design(&self, space: &Space, seed: Seed) -> Result<Design> {
-        let (lack_of_fit, replicates) = (self.lack_of_fit.into(), self.replicates.into());
-        let method =
-            Method::DOptimal { runs: self.runs.map(|runs| runs as usize), lack_of_fit, replicates };
-        design::choose(space, &self.model, method, seed)
+        print::result(common, &results, || summary.text())
     }
 }
 
-fn runs(space: &Space, simulated: &[Simulated], part: fn(&Simulated) -> &Data) -> Result<Vec<u8>> {
-    let results = ["policy".to_owned(), simulated[0].training.response.clone()];
-    let mut sheet = Sheet::new(design::header(space, &results)?);
-    for (policy, data) in simulated.iter().map(|it| (it.policy, part(it))) {
-        for ((point, &value), number) in data.points.iter().zip(&data.values).zip(1..) {
-            sheet.numbers([f64::from(number)]);
-            space.cells(point).iter().for_each(|cell| sheet.cell(cell));
-            sheet.text(&policy.to_string());
-            sheet.numbers([value]);
-            sheet.end_row();
-        }
-    }
-    Ok(sheet.finish())
-}
-
-fn write_fit(out: &Output, stem: &str, fitted: &Fitted) -> Result<()> {
-    let files = [report::fit(fitted, None, true).html(), fitted.surface.onnx(&fitted.data)];
-    let network = fitted.comparison.network.iter().map(|neural| neural.onnx(&fitted.data));
-    let mut files = FILES_OF_A_FIT.iter().zip(files.into_iter().chain(network));
+fn write_fit(out: &Output, stem: &str, fit: &Fit) -> Result<()> {
+    let files = [report::fit(fit, None, true).html(), fit.surface_onnx()];
+    let mut files = FILES_OF_A_FIT.iter().zip(files.into_iter().chain(fit.network_onnx()));
     files.try_for_each(|(end, bytes)| out.write(&format!("{stem}{end}"), &bytes))
 }

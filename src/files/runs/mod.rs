@@ -29,7 +29,7 @@ impl Cell {
     pub fn new(text: &str, mark: Mark) -> Self {
         match Value::read(text, mark) {
             Some(Value::Number(number)) => Self::Number(number),
-            // Those who take it for a quantity expect a decimal point, and no groups of digits.
+            // A quantity is later parsed from this text, so it gets a decimal point and no groups of digits.
             Some(value) if Value::read(text, Mark::Point) != Some(value) || text.contains(',') => {
                 Self::Text(value.to_string())
             }
@@ -86,6 +86,13 @@ pub(crate) enum Place {
     Row(usize),
 }
 
+impl Place {
+    /// Puts the place before an error.
+    pub fn locate(self, error: Error) -> Error {
+        if let Self::Line(line) = self { error.at_line(line) } else { error.at(self) }
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -95,6 +102,7 @@ impl fmt::Display for Place {
     }
 }
 
+#[derive(Debug)]
 pub(crate) struct Run {
     pub place: Place,
     pub cells: Vec<Cell>,
@@ -113,7 +121,7 @@ pub(crate) struct Query<'a> {
     pub mark: Option<Mark>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Runs {
     pub names: Vec<String>,
     pub runs: Vec<Run>,
@@ -189,14 +197,14 @@ impl Runs {
             columnar::read(path, query)?
         } else {
             let bytes = input::bytes(path, input::DATA_BYTES)?;
-            Self::parse(&bytes, query).map_err(|error| error.at(input::name(path)))?
+            Self::parse(&bytes, query).map_err(input::at_fault(path))?
         };
         let fault = match (runs.runs.len(), runs.passed_over.len()) {
             (0, 0) => "there are no runs in it; add a row for each".to_owned(),
-            (0, _) => format!("--where keeps no row; there are {}", runs.passed_over.join(", ")),
+            (0, _) => format!("`where` keeps no row; there are {}", runs.passed_over.join(", ")),
             _ => return Ok(runs),
         };
-        Err(Error::input(fault).at(input::name(path)))
+        Err(input::at_fault(path)(Error::input(fault)))
     }
 
     pub(super) fn parse(bytes: &[u8], query: &Query) -> Result<Self> {
@@ -257,7 +265,7 @@ impl Runs {
             }
         }
         if self.runs.len() == MOST_RUNS {
-            refuse!("the table is past the limit of {MOST_RUNS} runs; keep fewer, as with --where");
+            refuse!(PastLimit: "the table is past the limit of {MOST_RUNS} runs; keep fewer, as with `where`");
         }
         self.runs.push(run);
         Ok(())

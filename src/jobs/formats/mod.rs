@@ -6,46 +6,53 @@ mod swf;
 
 use std::path::Path;
 
+use super::log::Log;
+use super::observer::Observer;
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::files::number::Mark;
-use crate::files::output::Output;
-use crate::files::runs::Sheet;
 use crate::files::value::{Time, Value};
-use crate::jobs::what_if::{Plan, Standing};
-use crate::jobs::workload::Log;
 
-/// The format is told from the content. Jobs that were submitted before the time `from` are left
-/// out. `notes` gets what the user should hear.
-pub(crate) fn read(
-    path: &Path,
-    mark: Option<Mark>,
-    from: Option<&str>,
-    notes: &mut Vec<String>,
-) -> Result<Log> {
-    let bytes = input::bytes(path, input::DATA_BYTES)?;
-    parse(&bytes, mark, from, notes).map_err(|error| error.at(input::name(path)))
+/// How to read a [`Log`].
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct LogOptions {
+    /// Leaves out the jobs that were submitted before this date, or in SWF before this second.
+    pub from: Option<String>,
+    /// The decimal mark, where the file leaves it open.
+    pub decimal: Option<Mark>,
 }
 
-pub(crate) fn parse(
-    bytes: &[u8],
-    mark: Option<Mark>,
-    from: Option<&str>,
-    notes: &mut Vec<String>,
-) -> Result<Log> {
+impl Log {
+    /// Reads the Standard Workload Format or the output of `sacct`, plain or gzipped. The format is
+    /// told from the content, and the path `-` is standard input.
+    pub fn read(
+        path: impl AsRef<Path>,
+        options: &LogOptions,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let (path, mut notes) = (path.as_ref(), Vec::new());
+        let bytes = input::bytes(path, input::DATA_BYTES)?;
+        let log = parse(&bytes, options, &mut notes).map_err(input::at_fault(path))?;
+        notes.iter().for_each(|note| observer.note(&format!("{}: {note}", input::name(path))));
+        Ok(log)
+    }
+}
+
+pub(crate) fn parse(bytes: &[u8], options: &LogOptions, notes: &mut Vec<String>) -> Result<Log> {
     let text = input::text(bytes)?;
     let (separator, with_bars) = (swf::separator(&text), sacct_rows::with_bars(&text));
     let mut log = match (separator, sacct_rows::table(&with_bars)) {
-        (None, Some(table)) => sacct::parse(&table, mark, notes)?,
+        (None, Some(table)) => sacct::parse(&table, options.decimal, notes)?,
         (None, None) if sacct_rows::lacks_header(&text) => refuse!(
             "this looks like sacct output with no header, so its columns are unknown; export it \
              without -n or --noheader, as in `{}`",
-            sacct::COMMAND
+            sacct_rows::COMMAND
         ),
-        _ => swf::parse(&text, separator, mark)?,
+        _ => swf::parse(&text, separator, options.decimal)?,
     };
-    if let Some(from) = from {
-        log.skip_before(time_in(&log, from).map_err(|error| error.at("--from"))?);
+    if let Some(from) = &options.from {
+        log.skip_before(time_in(&log, from).map_err(|error| error.of_setting("from"))?);
     }
     let log = log.finish()?;
     notes.extend(note_on_limits(&log).into_iter().chain(note_on_early_jobs(&log)));
@@ -101,44 +108,10 @@ fn note_on_early_jobs(log: &Log) -> Option<String> {
         jobs[..early.min(5)].iter().map(|job| &*log.names[job.record as usize]).collect();
     Some(format!(
         "{early} job(s) were submitted up to {:.0} days before the rest ({}{}), which stretches the \
-         makespan and lowers the utilisation; leave them out with --from {}",
+         makespan and lowers the utilisation; leave them out with `from = {}`",
         (jobs[early].submit_s - jobs[0].submit_s) / DAY_S,
         names.join(", "),
         if early > names.len() { " and more" } else { "" },
         spelt(log, jobs[early].submit_s)
     ))
-}
-
-/// Every job of each standing's first replication, as CSV.
-pub(crate) fn write_schedules(
-    out: Output,
-    plan: &Plan,
-    standings: &[Standing],
-    done: impl Fn(),
-) -> Result<()> {
-    let mut stream = out.stream(None)?;
-    let mut sheet = Sheet::new(
-        "setting,policy,processors,load,job,width,submit_s,start_s,end_s,wait_s,run_s,estimate_s"
-            .split(','),
-    );
-    for standing in standings {
-        let schedule = plan.schedule(standing.case, standing.policy, 0)?;
-        let policy = standing.policy.to_string();
-        for (job, &start_s) in schedule.jobs.iter().zip(&schedule.starts_s) {
-            sheet.numbers([standing.case as f64 + 1.0]);
-            sheet.text(&policy);
-            sheet.numbers([standing.processors.into(), standing.load]);
-            sheet.text(&plan.source.name(job));
-            sheet.numbers([job.width.into(), job.submit_s, start_s, start_s + job.run_s]);
-            sheet.numbers([start_s - job.submit_s, job.run_s, job.estimate_s]);
-            sheet.end_row();
-            if job.record % 4096 == 0 {
-                stream.write(sheet.take())?;
-            }
-        }
-        stream.write(sheet.take())?;
-        done();
-    }
-    stream.finish()?;
-    out.commit()
 }

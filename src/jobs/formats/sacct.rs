@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::sacct_rows;
+use super::sacct_rows::{self, COMMAND};
 use crate::error::{Result, quoted, refuse};
 use crate::files::number::Mark;
 use crate::files::table::Table;
 use crate::files::value::{Time, Value};
-use crate::jobs::workload::{Log, Record, Skip};
+use crate::jobs::log::{Log, Record, Skip};
 
-pub(super) const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S 2024-01-01 --format=JobID,Submit,Start,End,Elapsed,Timelimit,NCPUS";
 /// Slurm's clocks and counters may disagree by so much.
 const SLACK_S: f64 = 2.0;
 

@@ -3,14 +3,15 @@
 
 use std::borrow::Cow;
 
-use super::sacct::COMMAND;
 use crate::error::{Result, refuse};
 use crate::files::dialect::{SAMPLE_LINES, Separator, contains, lines};
 use crate::files::number::is_number;
 use crate::files::table::Table;
 use crate::files::value::{has_unit, is_value};
 
-/// One of these marks the header.
+/// The export that messages recommend.
+pub(super) const COMMAND: &str = "SLURM_TIME_FORMAT=%s sacct -a -X -D -P --noconvert -S 2024-01-01 --format=JobID,Submit,Start,End,Elapsed,Timelimit,NCPUS";
+/// A line with one of these names is the header.
 const KNOWN: [&str; 7] =
     ["JobID", "JobIDRaw", "Submit", "Elapsed", "Timelimit", "NCPUS", "AllocCPUS"];
 /// The columns that hold whatever a user has typed.
@@ -138,7 +139,7 @@ fn aligned<'a>(
         }
     };
     for (number, line) in lines.filter(|it| it.1 != rule) {
-        row(line).map_err(|error| error.at(format_args!("line {number}")))?;
+        row(line).map_err(|error| error.at_line(number))?;
     }
     Ok(())
 }
@@ -231,7 +232,7 @@ impl Layout<'_> {
                 }
             }
             let read = self.whole(cells).and_then(|cells| visit(&cells));
-            read.map_err(|error| error.at(format_args!("line {number}")))?;
+            read.map_err(|error| error.at_line(number))?;
         }
         Ok(())
     }

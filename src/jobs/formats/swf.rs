@@ -7,8 +7,8 @@ use crate::error::{Result, quoted, refuse};
 use crate::files::dialect::{SAMPLE_LINES, Separator, lines};
 use crate::files::number::{Mark, is_number};
 use crate::files::value::Value;
-use crate::jobs::MOST_PROCESSORS;
-use crate::jobs::workload::{Log, Record, Skip};
+use crate::jobs::job::MOST_PROCESSORS;
+use crate::jobs::log::{Log, Record, Skip};
 
 const FIELDS: usize = 18;
 /// In field 11: a part that is continued, and a last part that completed or failed.
@@ -70,7 +70,7 @@ pub(super) fn parse<'a>(
             };
             record(&fields, mark).and_then(add).map_err(|error| {
                 let offset = line.as_ptr() as usize - text.as_ptr() as usize;
-                error.at(format_args!("line {}", line_at(text, offset)))
+                error.at_line(line_at(text, offset))
             })?;
         }
     }
@@ -117,7 +117,7 @@ fn record<'a>(fields: &[&'a str], mark: Option<Mark>) -> Result<Record<'a>> {
              the line. For Slurm, give the output of `{}` with its header",
             quoted(&fields.join(" ")),
             fields.len(),
-            super::sacct::COMMAND
+            super::sacct_rows::COMMAND
         );
     } else if fields.len() > FIELDS {
         refuse!(

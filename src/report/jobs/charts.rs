@@ -1,34 +1,38 @@
 //! Job schedules in pictures.
 
-use super::{Findings, Unit, at_load, summary};
+use super::layout::{COLUMNS, Layout};
+use super::summary::{Findings, Unit, at_load, summary};
 use crate::error::Result;
-use crate::jobs::Policy;
-use crate::jobs::layout::{COLUMNS, Layout};
-use crate::jobs::what_if::Standing;
+use crate::jobs::{Need, Policy, PolicyResult};
 use crate::report::chart::{Axis, Chart, LEFT, Plot, RIGHT};
 use crate::report::document::Document;
 use crate::report::words::{count, round_figure};
 
 /// The summary, how the wait depends on what varies, and one setting's schedules.
 pub(crate) fn page(findings: &Findings) -> Result<Document> {
-    let (Findings { plan, standings, .. }, mut document) = (findings, summary(findings));
-    let (processors, load) = (|it: &Standing| f64::from(it.processors), |it: &Standing| it.load);
+    let (results, rows, mut document) =
+        (findings.results, &findings.results.rows, summary(findings));
+    let (processors, load) =
+        (|it: &PolicyResult| f64::from(it.processors), |it: &PolicyResult| it.load);
     let trends = [
-        trend(standings, ("processors", processors), ("load", load)),
-        trend(standings, ("load", load), ("processors", processors)),
+        trend(rows, ("processors", processors), ("load", load)),
+        trend(rows, ("load", load), ("processors", processors)),
     ];
-    if !findings.designed {
+    if findings.simulation.design.is_none() {
         document.panels(trends.into_iter().flatten().flatten());
     }
 
-    let case = findings.needs.iter().find_map(|need| need.case).unwrap_or(0);
-    let shown: Vec<&Standing> = standings.iter().filter(|it| it.case == case).collect();
-    let layout =
-        |it: &&Standing| Ok(Layout::of(&plan.schedule(case, it.policy, 0)?, it.processors));
+    // The setting that is shown is the first that answers the target, or else the first of all.
+    let answer = |need: &Need| {
+        rows.iter().find(|it| (Some(it.processors), it.load) == (need.processors, need.load))
+    };
+    let setting = results.needs.iter().find_map(answer).map_or(1, |it| it.setting);
+    let shown: Vec<&PolicyResult> = rows.iter().filter(|it| it.setting == setting).collect();
+    let layout = |it: &&PolicyResult| Ok(Layout::of(&results.schedule(it)?, it.processors));
     let layouts: Vec<Layout> = shown.iter().map(layout).collect::<Result<_>>()?;
     let span_s = layouts.iter().map(|it| it.span_s).fold(0.0, f64::max);
-    for (standing, layout) in shown.into_iter().zip(&layouts) {
-        let Standing { policy, processors, load, .. } = *standing;
+    for (row, layout) in shown.into_iter().zip(&layouts) {
+        let PolicyResult { policy, processors, load, .. } = *row;
         let load = at_load(load);
         document.heading(format!("{policy} on {} processors{load}", count(processors.into())));
         let timeline = Timeline { layout, span_s };
@@ -46,25 +50,25 @@ pub(crate) fn page(findings: &Findings) -> Result<Document> {
     Ok(document)
 }
 
-type Setting = (&'static str, fn(&Standing) -> f64);
+type Setting = (&'static str, fn(&PolicyResult) -> f64);
 
 /// The wait against one setting, with the other held at its first value.
 fn trend(
-    standings: &[Standing],
+    rows: &[PolicyResult],
     (name, varied): Setting,
     (other, held): Setting,
 ) -> Option<[Chart; 2]> {
-    let mut shown: Vec<&Standing> =
-        standings.iter().filter(|it| held(it) == held(&standings[0])).collect();
+    let mut shown: Vec<&PolicyResult> =
+        rows.iter().filter(|it| held(it) == held(&rows[0])).collect();
     shown.sort_by(|a, b| varied(a).total_cmp(&varied(b)));
-    let (unit, policies) = (Unit::of_waits(standings), Policy::ALL);
-    let plot = |what: &str, wait_s: fn(&Standing) -> f64| {
-        let point = |it: &&Standing| (varied(it), wait_s(it) / unit.seconds);
+    let (unit, policies) = (Unit::of_waits(rows), Policy::ALL);
+    let plot = |(what, measure): (&str, &str)| {
+        let point = |it: &&PolicyResult| (varied(it), it.measures.value(measure) / unit.seconds);
         let waits = || shown.iter().map(|it| point(it).1);
         let log = waits().fold(f64::MAX, f64::min) > 0.0;
         let (x, y) =
             (Axis::around(shown.iter().map(|it| varied(it)), false), Axis::around(waits(), log));
-        let title = format!("{what}, with {other} = {}", round_figure(held(&standings[0])));
+        let title = format!("{what}, with {other} = {}", round_figure(held(&rows[0])));
         let scale = format!("wait ({}){}", unit.name, if log { ", logarithmic" } else { "" });
         let mut plot = Plot::new(title, (name, x), (&scale, y), None);
         let present =
@@ -78,12 +82,8 @@ fn trend(
         plot.legend(present.map(|policy| (class("curve", policy), policy.to_string())));
         plot.chart
     };
-    (varied(shown[0]) != varied(shown[shown.len() - 1])).then(|| {
-        [
-            plot("Mean wait", |it| it.measures.wait.mean),
-            plot("95th percentile", |it| it.measures.wait.p95),
-        ]
-    })
+    let varies = varied(shown[0]) != varied(shown[shown.len() - 1]);
+    varies.then(|| [("Mean wait", "mean_wait"), ("95th percentile", "p95_wait")].map(plot))
 }
 
 /// A layout on a time axis that all policies share.

@@ -3,8 +3,8 @@
 
 use super::effects::{MOST_PAIRS, pairs, reference};
 use crate::report::chart::{Axis, Chart, Plot, tick_name};
+use crate::rsm::Fit;
 use crate::rsm::data::extent;
-use crate::rsm::study::Fitted;
 
 const CELLS: usize = 40;
 /// The style sheet has one shade more.
@@ -17,7 +17,7 @@ struct Node {
     height: f64,
 }
 
-pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
+pub(super) fn all(fitted: &Fit) -> Vec<Chart> {
     let is_numeric =
         |pair: &[usize; 2]| pair.iter().all(|&at| fitted.data.factors[at].levels().is_none());
     let mut charts = Vec::new();
@@ -29,12 +29,7 @@ pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
     charts
 }
 
-fn contour(
-    fitted: &Fitted,
-    pair: [usize; 2],
-    model: &str,
-    height: impl Fn(&[f64]) -> f64,
-) -> Chart {
+fn contour(fitted: &Fit, pair: [usize; 2], model: &str, height: impl Fn(&[f64]) -> f64) -> Chart {
     let factors = pair.map(|at| &fitted.data.factors[at]);
     let [x, y] = factors.map(|it| (it.name.as_str(), Axis::exactly(it.ends(), it.is_log())));
     let mut plot =

@@ -2,12 +2,11 @@
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
-use super::scale;
+use super::tables::scale;
 use crate::report::chart::{Axis, Chart, Plot};
-use crate::rsm::box_cox::BoxCox;
-use crate::rsm::study::Fitted;
+use crate::rsm::{BoxCox, Fit};
 
-pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
+pub(super) fn all(fitted: &Fit) -> Vec<Chart> {
     let analysis = &fitted.analysis;
     let runs = fitted.data.runs();
     let predicted = (format!("predicted {}", scale(fitted)), analysis.fitted.clone());
@@ -27,7 +26,7 @@ pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
     charts.into_iter().flatten().collect()
 }
 
-fn against_actual(fitted: &Fitted) -> Chart {
+fn against_actual(fitted: &Fit) -> Chart {
     let (data, comparison) = (&fitted.data, &fitted.comparison);
     let paired = |measured: &[f64], predicted: &[f64]| -> Vec<(f64, f64)> {
         measured.iter().copied().zip(predicted.iter().copied()).collect()

@@ -1,8 +1,8 @@
 //! Main-effect and interaction plots: slices through the surface.
 
 use crate::report::chart::{Axis, Chart, Plot, tick_name};
+use crate::rsm::Fit;
 use crate::rsm::factor::Factor;
-use crate::rsm::study::Fitted;
 
 const STEPS: usize = 40;
 /// How many pairs of factors get a picture of each kind, and how many curves a picture has.
@@ -10,7 +10,7 @@ pub(super) const MOST_PAIRS: usize = 6;
 const MOST_CURVES: usize = 6;
 
 /// Where the factors are held that a picture does not show.
-pub(super) fn reference(fitted: &Fitted) -> Vec<f64> {
+pub(super) fn reference(fitted: &Fit) -> Vec<f64> {
     let centre = |it: &Factor| {
         if it.levels().is_some() {
             it.mean_block().unwrap_or(0.0)
@@ -22,7 +22,7 @@ pub(super) fn reference(fitted: &Fitted) -> Vec<f64> {
 }
 
 /// All pairs of factors, those with the strongest interaction first, each with that strength.
-pub(super) fn pairs(fitted: &Fitted) -> Vec<([usize; 2], f64)> {
+pub(super) fn pairs(fitted: &Fit) -> Vec<([usize; 2], f64)> {
     let terms = &fitted.surface.model.terms;
     let strength = |pair: [usize; 2]| {
         // The analysis of variance starts with the whole model, and then has the terms in order.
@@ -48,12 +48,12 @@ fn values(factor: &Factor, steps: usize) -> Vec<f64> {
 }
 
 /// The points at which one factor takes each of its values, and the others stay at `held`.
-fn slice(fitted: &Fitted, at: usize, held: &[f64]) -> Vec<Vec<f64>> {
+fn slice(fitted: &Fit, at: usize, held: &[f64]) -> Vec<Vec<f64>> {
     let point = |value: f64| [&held[..at], &[value], &held[at + 1..]].concat();
     values(&fitted.data.factors[at], STEPS).into_iter().map(point).collect()
 }
 
-fn plot(fitted: &Fitted, title: String, at: usize, heights: impl IntoIterator<Item = f64>) -> Plot {
+fn plot(fitted: &Fit, title: String, at: usize, heights: impl IntoIterator<Item = f64>) -> Plot {
     let (factor, (low, high)) = (&fitted.data.factors[at], fitted.data.factors[at].ends());
     let x = match factor.levels() {
         Some(_) => Axis::exactly((low - 0.5, high + 0.5), false),
@@ -63,7 +63,7 @@ fn plot(fitted: &Fitted, title: String, at: usize, heights: impl IntoIterator<It
     Plot::new(title, (&factor.name, x), (&fitted.data.response, y), factor.levels())
 }
 
-pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
+pub(super) fn all(fitted: &Fit) -> Vec<Chart> {
     let interacting = pairs(fitted).into_iter().filter(|pair| pair.1 > 0.0).take(MOST_PAIRS);
     let mut charts: Vec<Chart> = interacting.map(|pair| interaction(fitted, pair.0)).collect();
     charts.extend(main_effects(fitted));
@@ -71,7 +71,7 @@ pub(super) fn all(fitted: &Fitted) -> Vec<Chart> {
 }
 
 /// All share one vertical axis, so that their sizes compare.
-fn main_effects(fitted: &Fitted) -> Vec<Chart> {
+fn main_effects(fitted: &Fit) -> Vec<Chart> {
     let (factors, held) = (&fitted.data.factors, reference(fitted));
     let mut slices: Vec<_> = (0..factors.len())
         .map(|at| fitted.surface.predict(slice(fitted, at, &held), 0.95))
@@ -101,7 +101,7 @@ fn main_effects(fitted: &Fitted) -> Vec<Chart> {
     (0..factors.len()).map(chart).collect()
 }
 
-fn interaction(fitted: &Fitted, [one, other]: [usize; 2]) -> Chart {
+fn interaction(fitted: &Fit, [one, other]: [usize; 2]) -> Chart {
     let factors = &fitted.data.factors;
     let (along, across) = if factors[one].levels().is_some() { (other, one) } else { (one, other) };
     let levels: Vec<f64> = values(&factors[across], 2).into_iter().take(MOST_CURVES).collect();

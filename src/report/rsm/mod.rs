@@ -5,55 +5,22 @@ mod diagnostics;
 mod effects;
 mod tables;
 
+pub(crate) use self::tables::Answers;
+use self::tables::{scale, serial_name};
 use super::document::{Document, verbatim};
 use super::words::{count, figure};
-use crate::jobs::Policy;
-use crate::learn::surface::Power;
-use crate::rsm::design::space::Space;
-use crate::rsm::design::{Design, Role};
-use crate::rsm::optimum::Goal;
-use crate::rsm::published::Published;
-use crate::rsm::study::Fitted;
-use crate::rsm::surface::Prediction;
+use crate::rsm::{Design, Fit, PolicyFit, StudyResults};
 
-/// What the user asked of a fit.
-pub(crate) struct Answers {
-    pub confidence: f64,
-    pub predictions: Vec<Prediction>,
-    pub optimum: Option<(Goal, Prediction)>,
-}
-
-/// A figure, or a dash where there is none.
-fn optional(value: Option<f64>) -> String {
-    value.map_or("-".to_owned(), figure)
-}
-
-/// The response as the surface models it.
-fn scale(fitted: &Fitted) -> String {
-    match (fitted.surface.power, &fitted.data.response) {
-        (Power::PLAIN, name) => name.clone(),
-        (Power::LOG, name) => format!("ln({name})"),
-        (Power(power), name) => format!("{name}^{power}"),
-    }
-}
-
-pub(crate) fn design(space: &Space, design: &Design) -> Document {
+pub(crate) fn design(design: &Design) -> Document {
     let (runs, model) = (count(design.runs.len() as u64), &design.model);
     let mut document =
         Document::new(format!("{runs} runs, for the terms {}", model.labels().join(", ")));
-    let names = space.factors.iter().map(|it| format!("{} ({})", verbatim(&it.name), it.symbol));
+    let names = model.factors.iter().map(|it| format!("{} ({})", verbatim(&it.name), it.symbol));
     let headings: Vec<String> =
         ["run".to_owned()].into_iter().chain(names).chain(["<role".to_owned()]).collect();
     let rows = design.runs.iter().zip(1..).map(|(run, number): (_, u32)| {
-        let role = match run.role {
-            Role::Model => "model",
-            Role::LackOfFit => "lack-of-fit",
-            Role::Replicate => "replicate",
-            Role::Axial => "axial",
-            Role::Centre => "centre",
-        };
-        let cells = space.cells(&run.point).into_iter().map(|cell| cell.to_string());
-        [number.to_string()].into_iter().chain(cells).chain([role.to_owned()]).collect()
+        let cells = design.space.cells(&run.point).into_iter().map(|cell| cell.to_string());
+        [number.to_string()].into_iter().chain(cells).chain([serial_name(run.role)]).collect()
     });
     document.table(&headings, rows);
     if let Some(ln_det) = design.ln_det_xtx {
@@ -67,7 +34,7 @@ pub(crate) fn design(space: &Space, design: &Design) -> Document {
     document
 }
 
-pub(crate) fn fit(fitted: &Fitted, answers: Option<&Answers>, with_charts: bool) -> Document {
+pub(crate) fn fit(fitted: &Fit, answers: Option<&Answers>, with_charts: bool) -> Document {
     let mut document =
         Document::new(format!("{}, from {} runs", scale(fitted), count(fitted.data.runs() as u64)));
     tables::equations(&mut document, fitted);
@@ -95,14 +62,14 @@ pub(crate) fn fit(fitted: &Fitted, answers: Option<&Answers>, with_charts: bool)
     document
 }
 
-pub(crate) fn study(policies: &[(Policy, Fitted)], published: Option<&Published>) -> Document {
-    let first = &policies[0].1;
+pub(crate) fn study(StudyResults { fits: policies, published, .. }: &StudyResults) -> Document {
+    let first = &policies[0].fit;
     let mut document = Document::new(format!(
         "{}, from {} simulated runs for each policy",
         first.data.response,
         first.data.runs()
     ));
-    let fit = |(policy, fitted): &(Policy, Fitted)| {
+    let fit = |PolicyFit { policy, fit: fitted, .. }: &PolicyFit| {
         let (analysis, summary) = (&fitted.analysis, &fitted.analysis.summary);
         let mean = fitted.data.values.iter().sum::<f64>() / fitted.data.runs() as f64;
         let figures =
@@ -113,7 +80,7 @@ pub(crate) fn study(policies: &[(Policy, Fitted)], published: Option<&Published>
     document.say(tables::symbols(first));
 
     document.heading("On further simulated runs, which neither model was fitted to");
-    let scores = policies.iter().flat_map(|(policy, fitted)| {
+    let scores = policies.iter().flat_map(|PolicyFit { policy, fit: fitted, .. }| {
         let rows =
             fitted.comparison.validation.iter().flat_map(|score| tables::scores(fitted, score));
         rows.map(move |row| [vec![policy.to_string()], row].concat())

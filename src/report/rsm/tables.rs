@@ -1,7 +1,7 @@
 //! A fit in sentences and tables.
 
-use super::{Answers, optional, scale};
 use crate::files::runs::Cell;
+use crate::learn::surface::Power;
 use crate::report::chart::tick_name;
 use crate::report::document::{Document, verbatim};
 use crate::report::words::{count, figure, round_figure};
@@ -9,11 +9,35 @@ use crate::rsm::analysis::{Named, Source};
 use crate::rsm::choice::{SIGNIFICANT, Step};
 use crate::rsm::compare::{Errors, Score};
 use crate::rsm::factor::{Factor, Kind};
-use crate::rsm::optimum::Goal;
-use crate::rsm::study::Fitted;
-use crate::rsm::surface::Prediction;
+use crate::rsm::{Fit, Goal, Prediction};
 
 pub(super) const SCORE_HEADINGS: [&str; 5] = ["<model", "<scored on", "RMSE", "MAPE", "R²"];
+
+/// What the user asked of a fit.
+pub(crate) struct Answers {
+    pub confidence: f64,
+    pub predictions: Vec<Prediction>,
+    pub optimum: Option<(Goal, Prediction)>,
+}
+
+/// A figure, or a dash where there is none.
+fn optional(value: Option<f64>) -> String {
+    value.map_or("-".to_owned(), figure)
+}
+
+/// The response as the surface models it.
+pub(super) fn scale(fitted: &Fit) -> String {
+    match (fitted.surface.power, &fitted.data.response) {
+        (Power::PLAIN, name) => name.clone(),
+        (Power::LOG, name) => format!("ln({name})"),
+        (Power(power), name) => format!("{name}^{power}"),
+    }
+}
+
+/// The name that a variant of an enum has in JSON.
+pub(super) fn serial_name(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
 
 pub(super) fn share(value: Option<f64>) -> String {
     value.map_or("-".to_owned(), |it| if it > -100.0 { format!("{it:.4}") } else { figure(it) })
@@ -28,17 +52,16 @@ fn digits(value: f64) -> String {
     Cell::Number(format!("{value:.6e}").parse().unwrap_or(value)).to_string()
 }
 
-fn equation(left: &str, coefficients: &Named<f64>, names: impl Iterator<Item = String>) -> String {
-    let term = |((_, value), name): (&(String, f64), String)| match name.is_empty() {
-        true => digits(*value),
-        false => {
-            format!(" {} {} {name}", if *value < 0.0 { '-' } else { '+' }, digits(value.abs()))
-        }
+/// The intercept comes first.
+fn equation<'a>(left: &str, terms: impl Iterator<Item = (&'a str, f64)>) -> String {
+    let term = |(at, (name, value)): (usize, (&str, f64))| match at {
+        0 => digits(value),
+        _ => format!(" {} {} {name}", if value < 0.0 { '-' } else { '+' }, digits(value.abs())),
     };
-    format!("{left} = {}", coefficients.0.iter().zip(names).map(term).collect::<String>())
+    format!("{left} = {}", terms.enumerate().map(term).collect::<String>())
 }
 
-pub(super) fn symbols(fitted: &Fitted) -> String {
+pub(super) fn symbols(fitted: &Fit) -> String {
     let meaning = |Factor { symbol, name, kind, .. }: &Factor| match kind {
         &Kind::Numeric { low, high, log } => {
             let scale = if log { ", on a log scale" } else { "" };
@@ -56,26 +79,11 @@ pub(super) fn symbols(fitted: &Fitted) -> String {
     fitted.data.factors.iter().map(meaning).collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn equations(document: &mut Document, fitted: &Fitted) {
-    let (analysis, model, summary) =
-        (&fitted.analysis, &fitted.surface.model, &fitted.analysis.summary);
-    let coded =
-        [String::new()].into_iter().chain(analysis.coded.0[1..].iter().map(|it| it.0.clone()));
-    document.say(format!("Coded:  {}", equation(&scale(fitted), &analysis.coded, coded)));
-    let part = |run: &[usize]| {
-        let (factor, which) = (&model.factors[model.inputs[run[0]].0], model.inputs[run[0]].1);
-        let name = match factor.levels() {
-            Some(levels) => format!("{}[{}]", factor.name, levels[which]),
-            None if factor.is_log() => format!("ln({})", factor.name),
-            None => factor.name.clone(),
-        };
-        if run.len() == 1 { name } else { format!("{name}^{}", run.len()) }
-    };
-    let spelt = |product: &Vec<usize>| {
-        product.chunk_by(|a, b| a == b).map(part).collect::<Vec<_>>().join("*")
-    };
-    let actual = analysis.actual_products.iter().map(spelt);
-    document.say(format!("Actual: {}", equation(&scale(fitted), &analysis.actual, actual)));
+pub(super) fn equations(document: &mut Document, fitted: &Fit) {
+    let summary = fitted.summary();
+    let coded = fitted.analysis.coded.0.iter().map(|(name, value)| (name.as_str(), *value));
+    document.say(format!("Coded:  {}", equation(&scale(fitted), coded)));
+    document.say(format!("Actual: {}", equation(&scale(fitted), fitted.equation())));
     document.say(symbols(fitted));
     if !fitted.eliminated.is_empty() {
         let each: Vec<String> =
@@ -120,7 +128,7 @@ pub(super) fn equations(document: &mut Document, fitted: &Fitted) {
     fitted.box_cox_note.iter().for_each(|note| document.say(format!("{note}.")));
 }
 
-pub(super) fn variance(document: &mut Document, fitted: &Fitted) {
+pub(super) fn variance(document: &mut Document, fitted: &Fit) {
     let analysis = &fitted.analysis;
     let row = |(name, source): &(String, Source)| {
         let find =
@@ -137,12 +145,8 @@ pub(super) fn variance(document: &mut Document, fitted: &Fitted) {
         &["<source", "SS", "df", "MS", "F", "p", "coded", "s.e."],
         analysis.anova.0.iter().map(row),
     );
-    if analysis
-        .anova
-        .0
-        .iter()
-        .any(|it| it.0 == "lack_of_fit" && it.1.p.is_some_and(|p| p < SIGNIFICANT))
-    {
+    let lack_of_fit = analysis.anova.0.iter().find(|it| it.0 == "lack_of_fit");
+    if lack_of_fit.and_then(|it| it.1.p).is_some_and(|p| p < SIGNIFICANT) {
         document.say(
             "The lack of fit is significant: the model misses some of the shape, which its intervals \
              do not allow for.",
@@ -151,10 +155,10 @@ pub(super) fn variance(document: &mut Document, fitted: &Fitted) {
     analysis.lack_of_fit_note.iter().for_each(|note| document.say(format!("There is {note}.")));
 }
 
-pub(super) fn orders(document: &mut Document, fitted: &Fitted) {
+pub(super) fn orders(document: &mut Document, fitted: &Fit) {
     let row = |step: &Step| {
         vec![
-            step.order.name().to_owned(),
+            serial_name(step.order),
             optional(step.added.map(|it| it.ss)),
             step.added.map_or("-".to_owned(), |it| it.df.to_string()),
             optional(step.added.and_then(|it| it.f)),
@@ -176,7 +180,7 @@ pub(super) fn score_row(model: &str, scored_on: &str, errors: Errors) -> Vec<Str
     vec![model.to_owned(), scored_on.to_owned(), figure(errors.rmse), mape, share(errors.r2)]
 }
 
-pub(super) fn scores(fitted: &Fitted, score: &Score) -> Vec<Vec<String>> {
+pub(super) fn scores(fitted: &Fit, score: &Score) -> Vec<Vec<String>> {
     let is_validation =
         fitted.comparison.validation.as_ref().is_some_and(|it| std::ptr::eq(it, score));
     let runs = count(score.runs as u64);
@@ -193,7 +197,7 @@ pub(super) fn scores(fitted: &Fitted, score: &Score) -> Vec<Vec<String>> {
     [score_row("surface", &on, score.surface)].into_iter().chain(network).collect()
 }
 
-pub(super) fn comparison(document: &mut Document, fitted: &Fitted) {
+pub(super) fn comparison(document: &mut Document, fitted: &Fit) {
     let comparison = &fitted.comparison;
     let all = comparison.validation.iter().chain(&comparison.cross_validation);
     let rows: Vec<Vec<String>> = all.flat_map(|score| scores(fitted, score)).collect();
@@ -227,7 +231,7 @@ pub(super) fn comparison(document: &mut Document, fitted: &Fitted) {
     }
 }
 
-pub(super) fn answers(document: &mut Document, fitted: &Fitted, answers: &Answers) {
+pub(super) fn answers(document: &mut Document, fitted: &Fit, answers: &Answers) {
     let (factors, network) = (&fitted.data.factors, fitted.comparison.network.as_ref());
     let level = round_figure(100.0 * answers.confidence);
     let mut headings: Vec<String> = factors.iter().map(|it| verbatim(&it.name)).collect();
@@ -252,7 +256,7 @@ pub(super) fn answers(document: &mut Document, fitted: &Fitted, answers: &Answer
             interval(it.confidence_interval),
             interval(it.prediction_interval),
         ]);
-        row.extend(network.map(|neural| figure(neural.value(&it.point))));
+        row.extend(it.network.map(figure));
         row.push(if it.extrapolation.is_some() { "extrapolated" } else { "" }.to_owned());
         row
     };

@@ -4,9 +4,10 @@
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::method::{Role, Run};
 use super::space::{Space, random_point};
-use super::{Progress, Role, Run};
 use crate::error::{Result, refuse};
+use crate::jobs::Observer;
 use crate::learn::surface::Coding;
 use crate::rsm::model::Model;
 use crate::scenario::random::{Generator, Seed};
@@ -102,12 +103,13 @@ impl<'a> Exchange<'a> {
         best.0
     }
 
+    /// Improves a random design until no exchange helps. Returns its ln det X′X and its points.
     fn climb(
         &self,
         runs: usize,
         generator: &mut Generator,
-        passed: impl Fn(u64),
-    ) -> (f64, Vec<Vec<f64>>) {
+        observer: &dyn Observer,
+    ) -> Result<(f64, Vec<Vec<f64>>)> {
         let mut points: Vec<Vec<f64>> =
             (0..runs).map(|_| random_point(&self.candidates, generator)).collect();
         let mut reached = f64::NEG_INFINITY;
@@ -116,10 +118,10 @@ impl<'a> Exchange<'a> {
             let mut information = Information::new(self.model, &points);
             let rise = information.ln_det - std::mem::replace(&mut reached, information.ln_det);
             if rise < 1e-6 || pass == MOST_PASSES {
-                passed(MOST_PASSES - pass);
+                observer.advance(MOST_PASSES - pass)?;
                 break;
             }
-            passed(1);
+            observer.advance(1)?;
             for point in &mut points {
                 for factor in 0..point.len() {
                     if let Some(value) = self.better(&information, point, factor) {
@@ -131,20 +133,20 @@ impl<'a> Exchange<'a> {
                 }
             }
         }
-        (reached, points)
+        Ok((reached, points))
     }
 
-    fn best(&self, runs: usize, seed: Seed, progress: Progress) -> Vec<Vec<f64>> {
+    fn best(&self, runs: usize, seed: Seed, observer: &dyn Observer) -> Result<Vec<Vec<f64>>> {
         let tries = self.candidates.iter().zip(&self.touched);
         let work = tries.map(|(values, touched)| {
             values.len() * (touched.len() + 8).pow(2) + self.model.columns.len().pow(2)
         });
         let starts = (BUDGET / (runs * work.sum::<usize>())).clamp(2, 2000) as u64;
-        let passed = |passes| progress(passes, starts * MOST_PASSES);
+        observer.begin("searching", starts * MOST_PASSES);
         let climb =
-            |start| self.climb(runs, &mut seed.of("exchange").nth(start).generator(), passed);
-        let ends: Vec<_> = (0..starts).into_par_iter().map(climb).collect();
-        ends.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are starts").1
+            |start| self.climb(runs, &mut seed.of("exchange").nth(start).generator(), observer);
+        let ends: Vec<_> = (0..starts).into_par_iter().map(climb).collect::<Result<_>>()?;
+        Ok(ends.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are starts").1)
     }
 
     /// Adds up to `count` points, each far from all others, where a wrong model would show most.
@@ -173,26 +175,25 @@ impl<'a> Exchange<'a> {
 pub(super) fn d_optimal(
     space: &Space,
     model: &Model,
-    runs: Option<usize>,
-    lack_of_fit: usize,
-    replicates: usize,
+    runs: Option<u32>,
+    [lack_of_fit, replicates]: [usize; 2],
     seed: Seed,
-    progress: Progress,
+    observer: &dyn Observer,
 ) -> Result<Vec<Run>> {
     let (needed, aside) = (model.columns.len(), lack_of_fit + replicates);
-    let total = runs.unwrap_or(needed + (aside + 2).max(SPARE_RUNS));
+    let total = runs.map_or(needed + (aside + 2).max(SPARE_RUNS), |runs| runs as usize);
     model.check_runs(total)?;
     if total > MOST_RUNS {
-        refuse!("{total} runs are past a D-optimal design's limit of {MOST_RUNS}; ask for fewer");
+        refuse!(PastLimit: "{total} runs are past a D-optimal design's limit of {MOST_RUNS}; ask for fewer");
     } else if total < needed + aside {
         refuse!(
             "too few runs: {needed} terms, {lack_of_fit} lack-of-fit runs and {replicates} replicates \
-             need {} runs, not {total}; raise --runs",
+             need {} runs, not {total}; raise `runs`",
             needed + aside
         );
     }
     let exchange = Exchange::new(space, model);
-    let mut points = exchange.best(total - aside, seed, progress);
+    let mut points = exchange.best(total - aside, seed, observer)?;
     exchange.add_remote(&mut points, lack_of_fit, &mut seed.of("lack of fit").generator());
     let found = points.len() - (total - aside);
     if found < lack_of_fit {

@@ -2,91 +2,51 @@
 
 mod classic;
 mod exchange;
+mod method;
 pub(crate) mod space;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use self::method::Run;
+pub use self::method::{Alpha, Method};
 use self::space::Space;
+use super::factor::{Factor, FactorSpec};
 use super::least_squares::Decomposition;
-use super::model::{Model, Term};
+use super::model::{Model, Term, Terms};
 use crate::error::{Result, refuse};
+use crate::files::runs::{Cell, Mark};
+use crate::jobs::Observer;
 use crate::scenario::random::{Seed, shuffle};
 
-const MOST_RUNS: usize = 100_000;
-
-/// Hears that so many further steps are done, of so many in all.
-type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Method {
-    /// `runs` includes the runs that are set aside.
-    DOptimal {
-        runs: Option<usize>,
-        lack_of_fit: usize,
-        replicates: usize,
-    },
-    /// A range gets `levels` evenly spaced values, and a list all of its own.
-    Factorial {
-        levels: usize,
-        centre: usize,
-    },
-    /// `alpha` is how much further out the axial runs lie than the cube.
-    CentralComposite {
-        alpha: Alpha,
-        centre: usize,
-    },
-    BoxBehnken {
-        centre: usize,
-    },
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Alpha {
-    Rotatable,
-    /// The squared terms are estimated independently of each other.
-    Orthogonal,
-    Given(f64),
-}
-
-/// What a run is there for.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Role {
-    Model,
-    LackOfFit,
-    Replicate,
-    Axial,
-    Centre,
-}
-
-pub(crate) struct Run {
-    pub point: Vec<f64>,
-    pub role: Role,
-}
-
-pub(crate) struct Design {
-    /// In random order, so that drift over time is not mistaken for an effect.
-    pub runs: Vec<Run>,
-    pub model: Model,
+/// The runs of an experiment, before they are made. It serialises as `loopcast rsm design` prints it.
+#[derive(Debug)]
+pub struct Design {
+    pub(crate) space: Space,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) model: Model,
     /// None if the runs cannot estimate the model, which a note then explains.
-    pub ln_det_xtx: Option<f64>,
+    pub(crate) ln_det_xtx: Option<f64>,
     /// Of a central composite design.
-    pub alpha: Option<f64>,
-    pub notes: Vec<String>,
+    pub(crate) alpha: Option<f64>,
 }
 
 impl Design {
-    /// With `lenient`, powers that a factor has too few levels for are left out of the model.
+    /// Chooses runs for a model with these terms. Each factor must state its range or levels. Of an
+    /// order's terms, powers that a factor has too few levels for are left out, with a note.
     pub fn new(
-        space: &Space,
-        mut terms: Vec<Term>,
-        lenient: bool,
+        factors: &[FactorSpec],
+        terms: &Terms,
         method: Method,
-        seed: Seed,
-        progress: Progress,
+        seed: u64,
+        observer: &dyn Observer,
     ) -> Result<Self> {
+        if let Method::Factorial { levels: levels @ ..2, .. } = method {
+            refuse!("`levels` is {levels}; give 2 or more");
+        }
+        let (space, seed) = (Space::new(factors)?, Seed(seed));
+        let (lenient, mut terms) = (matches!(terms, Terms::Order(_)), terms.of(&space.factors)?);
         let levels = |factor: usize| match method {
-            Method::Factorial { levels, .. } => space.spaced(factor, levels).len(),
+            Method::Factorial { levels, .. } => space.spaced(factor, levels.into()).len(),
             _ => space.candidates(factor).len(),
         };
         let mut notes = Vec::new();
@@ -110,31 +70,57 @@ impl Design {
         let mut axial_distance = None;
         let mut runs = match method {
             Method::DOptimal { runs, lack_of_fit, replicates } => {
-                exchange::d_optimal(space, &model, runs, lack_of_fit, replicates, seed, progress)?
+                let aside = [lack_of_fit, replicates].map(usize::from);
+                exchange::d_optimal(&space, &model, runs, aside, seed, observer)?
             }
-            Method::Factorial { levels, centre } => classic::factorial(space, levels, centre)?,
+            Method::Factorial { levels, centre } => classic::factorial(&space, levels, centre)?,
             Method::CentralComposite { alpha, centre } => {
-                let alpha = *axial_distance.insert(classic::alpha(space, alpha, centre));
-                classic::central_composite(space, alpha, centre)?
+                let alpha = *axial_distance.insert(classic::alpha(&space, alpha, centre));
+                classic::central_composite(&space, alpha, centre)?
             }
-            Method::BoxBehnken { centre } => classic::box_behnken(space, centre)?,
+            Method::BoxBehnken { centre } => classic::box_behnken(&space, centre)?,
         };
         shuffle(&mut seed.of("order").generator(), &mut runs);
-        let mut design = Self { runs, model, ln_det_xtx: None, alpha: axial_distance, notes };
-        if design.runs.len() == design.model.columns.len() {
-            design
-                .notes
-                .push("no run is spare, so a fit will have no tests or intervals".to_owned());
+        if runs.len() == model.columns.len() {
+            notes.push("no run is spare, so a fit will have no tests or intervals".to_owned());
         }
+        let mut design = Self { space, runs, model, ln_det_xtx: None, alpha: axial_distance };
         match Decomposition::new(&design.model, &design.points()) {
             Ok(decomposition) => design.ln_det_xtx = Some(decomposition.ln_det_xtx()),
             Err(error) if matches!(method, Method::DOptimal { .. }) => return Err(error),
-            Err(error) => design.notes.push(error.to_string()),
+            Err(error) => notes.push(error.to_string()),
         }
+        notes.iter().for_each(|note| observer.note(note));
         Ok(design)
     }
 
+    /// The runs. Their order is random, so that drift over time is not mistaken for an effect.
     pub fn points(&self) -> Vec<Vec<f64>> {
         self.runs.iter().map(|run| run.point.clone()).collect()
+    }
+
+    /// The runs as a CSV file. Each of `further` names a column and gives its value in every run,
+    /// which is empty for a result that is yet to be filled in.
+    pub fn to_csv(&self, further: &[(String, String)]) -> Result<Vec<u8>> {
+        let (names, cells): (Vec<&str>, Vec<Cell>) =
+            further.iter().map(|(name, value)| (&name[..], Cell::new(value, Mark::Point))).unzip();
+        let rows = self.runs.iter().enumerate().map(|(at, run)| (at, &run.point, cells.clone()));
+        self.space.to_csv(&names, rows)
+    }
+}
+
+impl Serialize for Design {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (factors, runs) = (&self.model.factors, || self.runs.iter());
+        let json = serde_json::json!({
+            "runs": self.runs.len(),
+            "factors": factors,
+            "terms": self.model.labels(),
+            "ln_det_xtx": self.ln_det_xtx,
+            "alpha": self.alpha,
+            "design": Vec::from_iter(runs().map(|run| Factor::json(factors, &run.point))),
+            "roles": Vec::from_iter(runs().map(|run| run.role)),
+        });
+        json.serialize(serializer)
     }
 }

@@ -1,8 +1,8 @@
 //! The settings that a design may choose from.
 
 use crate::error::{Result, quoted, refuse};
-use crate::files::runs::Cell;
-use crate::rsm::factor::{Factor, Kind, Spec, Values};
+use crate::files::runs::{Cell, Sheet};
+use crate::rsm::factor::{Factor, FactorSpec, Kind, Values, repeated_name};
 use crate::scenario::random::{Generator, unit};
 
 /// How many values of a range the exchange tries.
@@ -11,22 +11,26 @@ const CANDIDATES: usize = 21;
 const COUNTS: [&str; 7] =
     ["processors", "cluster_size", "schedule_size", "jobs", "max_passes", "workers", "tasks"];
 
-enum Grain {
+/// The values that a factor may take.
+#[derive(Debug)]
+enum Allowed {
     Any,
     Whole,
     Listed(Vec<f64>),
 }
 
+#[derive(Debug)]
 pub(crate) struct Space {
     pub factors: Vec<Factor>,
-    grains: Vec<Grain>,
+    allowed: Vec<Allowed>,
     timed: Vec<bool>,
 }
 
 impl Space {
-    pub fn new(specs: &[Spec]) -> Result<Self> {
-        let is_whole =
-            |spec: &Spec| spec.whole || COUNTS.iter().any(|it| it.eq_ignore_ascii_case(&spec.name));
+    pub fn new(specs: &[FactorSpec]) -> Result<Self> {
+        let is_whole = |spec: &FactorSpec| {
+            spec.whole || COUNTS.iter().any(|it| it.eq_ignore_ascii_case(&spec.name))
+        };
         let factors = Factor::list(specs, |_, spec| match (&spec.values, spec.ends()) {
             (Values::Names(levels), _) if !levels.is_empty() => {
                 Ok(Kind::Categorical { levels: levels.clone() })
@@ -41,32 +45,32 @@ impl Space {
                 refuse!("the factor {0} has no values; write {0}=LOW..HIGH or {0}=A,B,C", spec.name)
             }
         })?;
-        let grain = |spec: &Spec| match &spec.values {
-            Values::Numbers(numbers) => Grain::Listed(numbers.clone()),
+        let allowed = |spec: &FactorSpec| match &spec.values {
+            Values::Numbers(numbers) => Allowed::Listed(numbers.clone()),
             Values::Names(names) => {
-                Grain::Listed((0..names.len()).map(|level| level as f64).collect())
+                Allowed::Listed((0..names.len()).map(|level| level as f64).collect())
             }
-            _ if is_whole(spec) => Grain::Whole,
-            _ => Grain::Any,
+            _ if is_whole(spec) => Allowed::Whole,
+            _ => Allowed::Any,
         };
         let timed = specs.iter().map(|spec| spec.timed).collect();
-        Ok(Self { factors, grains: specs.iter().map(grain).collect(), timed })
+        Ok(Self { factors, allowed: specs.iter().map(allowed).collect(), timed })
     }
 
     /// The allowed value that is nearest to a coded one, with no more digits than it needs.
     pub(super) fn nearest(&self, at: usize, coded: f64) -> f64 {
         let (factor, (low, high)) = (&self.factors[at], self.factors[at].ends());
         let value = factor.between((low, high), (coded + 1.0) / 2.0);
-        match &self.grains[at] {
-            Grain::Whole => value.round(),
-            Grain::Any if coded.abs() == 1.0 => value,
-            Grain::Any => {
+        match &self.allowed[at] {
+            Allowed::Whole => value.round(),
+            Allowed::Any if coded.abs() == 1.0 => value,
+            Allowed::Any => {
                 let scale = if factor.is_log() { value.min(high - low) } else { high - low };
                 let power = libm::floor(libm::log10(scale)) - 4.0;
                 let digits = format!("{}e{power}", (value / libm::exp10(power)).round());
                 digits.parse().unwrap_or(value).clamp(low, high)
             }
-            Grain::Listed(values) => {
+            Allowed::Listed(values) => {
                 let distance = |value: &f64| (factor.coding().input(*value, 0) - coded).abs();
                 values
                     .iter()
@@ -79,7 +83,7 @@ impl Space {
 
     /// All of a list, or up to `count` evenly spaced values of a range.
     pub(super) fn spaced(&self, at: usize, count: usize) -> Vec<f64> {
-        if let Grain::Listed(values) = &self.grains[at] {
+        if let Allowed::Listed(values) = &self.allowed[at] {
             return values.clone();
         }
         let coded = (0..count).map(|step| 2.0 * step as f64 / (count - 1) as f64 - 1.0);
@@ -121,9 +125,29 @@ impl Space {
         };
         point.iter().enumerate().map(cell).collect()
     }
+
+    /// A CSV file of runs. Each row is a run's index, its point, and its cells in the `further` columns.
+    pub fn to_csv<'a>(
+        &self,
+        further: &[&str],
+        rows: impl Iterator<Item = (usize, &'a Vec<f64>, Vec<Cell>)>,
+    ) -> Result<Vec<u8>> {
+        let names: Vec<&str> = self.factors.iter().map(|it| it.name.as_str()).collect();
+        let header = [&["run"], &names[..], further].concat();
+        if let Some(twice) = repeated_name(&header) {
+            refuse!("two columns would be named {}; rename one", quoted(twice));
+        }
+        let mut sheet = Sheet::new(header);
+        for (index, point, rest) in rows {
+            sheet.numbers([index as f64 + 1.0]);
+            self.cells(point).iter().chain(&rest).for_each(|cell| sheet.cell(cell));
+            sheet.end_row();
+        }
+        Ok(sheet.finish())
+    }
 }
 
-/// Moving the point in the text leaves the digits as they are.
+/// A time with a unit. The decimal point is moved in the text, since multiplying would change digits.
 fn with_unit(seconds: f64) -> String {
     let (unit, places) = match seconds.abs() {
         0.0 | 1.0.. => ("s", 0),

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::what_if::Schedule;
+use crate::jobs::Schedule;
 
 /// The grid on which jobs are drawn. A job shows if it covers the middle of a cell.
-pub(crate) const COLUMNS: usize = 760;
+pub(super) const COLUMNS: usize = 760;
 const MOST_ROWS: u32 = 128;
 
 /// Neighbouring processors that one job holds, in cells of the grid.
-pub(crate) struct Block {
+pub(super) struct Block {
     pub job: usize,
     pub columns: Range<usize>,
     pub rows: Range<usize>,
@@ -18,7 +18,7 @@ pub(crate) struct Block {
     pub passed_another: bool,
 }
 
-pub(crate) struct Layout {
+pub(super) struct Layout {
     pub span_s: f64,
     pub rows: usize,
     pub blocks: Vec<Block>,

@@ -3,9 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::backfill::Easy;
-use super::queues::{Fcfs, Fpfs, Ljf};
-use super::{Job, Policy};
+use super::job::Job;
 
 /// A policy's waiting jobs, named by their place in the order of arrival.
 pub(super) trait Queue {
@@ -42,22 +40,8 @@ impl Cluster<'_> {
     }
 }
 
-/// When each job starts. The jobs are in order of arrival, and none is wider than the cluster.
-pub(crate) fn starts_s(
-    jobs: &[Job],
-    processors: u32,
-    policy: Policy,
-    max_passes: Option<u64>,
-) -> Vec<f64> {
-    match policy {
-        Policy::Fcfs => run(jobs, processors, Fcfs::default()),
-        Policy::Fpfs => run(jobs, processors, Fpfs::new(jobs, max_passes)),
-        Policy::Ljf => run(jobs, processors, Ljf::new(jobs)),
-        Policy::Easy => run(jobs, processors, Easy::new(jobs)),
-    }
-}
-
-fn run(jobs: &[Job], processors: u32, mut queue: impl Queue) -> Vec<f64> {
+/// Returns when each job starts.
+pub(super) fn run(jobs: &[Job], processors: u32, mut queue: impl Queue) -> Vec<f64> {
     let (ends, starts_s) = (BinaryHeap::new(), vec![0.0; jobs.len()]);
     let mut cluster = Cluster { jobs, now_s: 0.0, free: processors, ends, starts_s };
     let arrival_s = |job: usize| jobs.get(job).map_or(f64::INFINITY, |it| it.submit_s);
