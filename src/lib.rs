@@ -57,7 +57,7 @@ mod bench;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
-mod dataset;
+pub mod dataset;
 #[cfg(feature = "selector")]
 mod disk;
 #[cfg(feature = "cli")]

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use arrow_array::builder::{ArrayBuilder, Float64Builder, Int64Builder, StringBuilder};
 use arrow_array::{ArrayRef, RecordBatch};
 use parquet::arrow::ArrowWriter;
-use parquet::basic::{Compression, ZstdLevel};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::KeyValue;
-use parquet::file::properties::WriterProperties;
 
 use super::experiment::{Contender, Experiment, Step};
 use crate::error::{Error, Result};
 use crate::files::output::{Output, Stream};
+use crate::files::parquet::{properties, schema};
 
 const FORMAT: u32 = 1;
 const BATCH_ROWS: usize = 1 << 12;
@@ -36,7 +34,8 @@ impl Columns {
         let reals = self.reals.iter_mut().map(|it| Arc::new(it.finish()) as ArrayRef);
         let columns =
             TEXTS.into_iter().chain(INTEGERS).chain(REALS).zip(texts.chain(integers).chain(reals));
-        Ok(RecordBatch::try_from_iter_with_nullable(columns.map(|(name, it)| (name, it, false)))?)
+        let columns = Vec::from_iter(columns);
+        Ok(RecordBatch::try_new(schema(&columns), columns.into_iter().map(|it| it.1).collect())?)
     }
 }
 
@@ -54,11 +53,8 @@ fn failed(cause: ParquetError) -> Error {
 
 impl Rows {
     pub fn new(out: Output) -> Result<Self> {
-        let version = KeyValue::new("loopcast.steps.format".to_owned(), FORMAT.to_string());
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_max_row_group_row_count(Some(GROUP_ROWS))
-            .set_key_value_metadata(Some(vec![version]));
+        let properties = properties("loopcast.steps.format", FORMAT)
+            .set_max_row_group_row_count(Some(GROUP_ROWS));
         let mut columns = Columns::default();
         let schema = columns.take().map_err(failed)?.schema();
         let writer =

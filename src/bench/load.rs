@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Adapter, Rig, stand_in};
-use crate::dataset::{Bundle, Job, Shard, Sweep};
+use crate::dataset::{Bundle, Runner, Sweep};
 use crate::engine::gpu::{Choice, Tuning};
 use crate::engine::{Backend, Engine, Run, Unit};
 use crate::error::{Error, Result};
@@ -65,9 +65,8 @@ pub(crate) fn speed(rig: &Rig, scenarios: u64) -> Result<Speed> {
     let scratch =
         tempfile::tempdir().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?;
     let swept = |mut engine: Engine| {
-        let (out, checkpoint) = (scratch.path(), std::time::Duration::MAX);
-        let job = Job { sweep: &sweep, out, shard: Shard::WHOLE, replace: true, checkpoint };
-        let summary = job.run(&mut engine, &())?;
+        let runner = Runner::new(&sweep, scratch.path()).checkpoint(std::time::Duration::MAX);
+        let summary = runner.force(true).run(&mut engine)?;
         // A GPU that was lost on the way would make the figure the CPU's.
         engine.warnings().first().cloned().map_or(Ok(()), Err)?;
         Ok::<_, Error>((summary.rows as f64 / summary.seconds, engine.log.chunks_cpu as f64))

@@ -7,7 +7,6 @@ mod stand_in;
 pub(crate) mod throughput;
 pub(crate) mod variants;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -79,7 +78,7 @@ impl Rig {
     }
 
     fn broad(&self, scenarios: u64) -> Result<Sweep> {
-        Sweep::load(Path::new("broad"), self.seed.0, Some(&scenarios.to_string()))
+        Sweep::read("broad", self.seed.0, Some(scenarios))
     }
 
     /// Exponential costs with a mean of 0.3 s, 128 tasks for each worker, on 16 platforms.

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::flags::with_flags;
 use super::options::Common;
 use super::print;
-use crate::dataset::folder::{Fault, Folder};
-use crate::dataset::{Dataset, check};
-use crate::error::{Error, Result, refuse};
+use crate::dataset::{Dataset, Fault, Folder};
+use crate::error::{Result, refuse};
 use crate::report::words::{bytes, count, figure, percent, time};
 
 /// Look into a folder that `sweep` wrote
@@ -57,47 +57,30 @@ impl DatasetCommand {
 
 /// Opens datasets for their rows, and passes on what the user should hear.
 pub(super) fn open(paths: &[PathBuf]) -> Result<Dataset> {
-    let dataset = Dataset::open(paths)?;
-    print::notes(&dataset.notes);
+    let dataset = Dataset::open_all(paths)?;
+    print::notes(dataset.notes());
     Ok(dataset)
 }
 
 fn info(path: &Path, common: &Common) -> Result<()> {
-    let folder = Folder::open(path)?;
-    let (it, done, columns) = (&folder.manifest, folder.scenarios_done(), folder.columns());
-    let rows = done * it.techniques.len() as u64;
-    let (size, chunks) =
-        it.parts.iter().fold((0, 0), |sum, part| (sum.0 + part.bytes, sum.1 + part.chunks));
-    let json = json!({
-        "scenarios": done, "scenarios_wanted": it.scenarios, "complete": done == it.scenarios,
-        "rows": rows, "chunks": chunks, "parts": it.parts.len(), "bytes": size,
-        "techniques": it.techniques, "columns": columns, "seed": it.seed, "sweep_id": it.sweep_id,
-        "sweep": it.sweep, "inputs": it.inputs, "devices": it.devices,
-        "loopcast": it.loopcast, "format": it.format, "generator": it.generator, "model": it.model,
-    });
-    print::result(common, json, || {
-        let techniques: Vec<String> = it.techniques.iter().map(ToString::to_string).collect();
-        let devices: Vec<&str> = it.devices.iter().map(String::as_str).collect();
-        let settings =
-            it.sweep.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let it = json!(Folder::open(path)?);
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let list = |key| it[key].as_array().into_iter().flatten().map(text).collect::<Vec<_>>();
+    let [done, all, rows, chunks, parts] =
+        ["scenarios", "scenarios_wanted", "rows", "chunks", "parts"]
+            .map(|key| count(it[key].as_u64().unwrap_or(0)));
+    let [release, format, generator, model, seed, sweep] =
+        ["loopcast", "format", "generator", "model", "seed", "sweep"].map(|key| text(&it[key]));
+    let settings = sweep.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    print::result(common, &it, || {
         format!(
-            "{} of {} scenarios: {} rows and {} chunks, in {} parts of {} in all.\n\
-             Made by loopcast {} (format {}, generator {}, model {}) with the seed {} on: {}\n\n\
-             Techniques: {}\n\nColumns: {}\n\nSweep:\n{}",
-            count(done),
-            count(it.scenarios),
-            count(rows),
-            count(chunks),
-            count(it.parts.len() as u64),
-            bytes(size),
-            it.loopcast,
-            it.format,
-            it.generator,
-            it.model,
-            it.seed,
-            devices.join(", "),
-            techniques.join(" "),
-            columns.join(" "),
+            "{done} of {all} scenarios: {rows} rows and {chunks} chunks, in {parts} parts of {} in all.\n\
+             Made by loopcast {release} (format {format}, generator {generator}, model {model}) \
+             with the seed {seed} on: {}\n\nTechniques: {}\n\nColumns: {}\n\nSweep:\n{}",
+            bytes(it["bytes"].as_u64().unwrap_or(0)),
+            list("devices").join(", "),
+            list("techniques").join(" "),
+            list("columns").join(" "),
             settings.map(|line| format!("  {line}\n")).collect::<String>(),
         )
     })
@@ -105,65 +88,34 @@ fn info(path: &Path, common: &Common) -> Result<()> {
 
 fn verify(path: &Path, common: &Common) -> Result<()> {
     let folder = Folder::open(path)?;
-    let bar = print::bar("verifying", folder.manifest.parts.len() as u64);
-    let mut faults = folder.damaged(|_| {
-        bar.inc(1);
-        true
-    })?;
-    drop(bar);
-    faults.extend(folder.surplus().into_iter().chain(folder.missing()));
-    let (parts, scenarios) = (folder.manifest.parts.len() as u64, folder.scenarios_done());
-    let entry = |fault: &Fault| print::merged([json!(fault), json!({"mend": fault.mend()})]);
+    let faults = folder.verify(&print::bar("verifying", 1))?;
+    let (parts, scenarios) = (folder.manifest.parts.len() as u64, folder.scenarios());
+    let mend = |fault: &Fault| with_flags(fault.mend());
+    let entry = |fault: &Fault| print::merged([json!(fault), json!({"mend": mend(fault)})]);
     let json = json!({
         "whole": faults.is_empty(), "parts": parts, "scenarios": scenarios,
         "faults": faults.iter().map(entry).collect::<Vec<_>>(),
     });
+    let [parts, scenarios] = [parts, scenarios].map(count);
     print::result(common, json, || match faults.is_empty() {
-        true => format!(
-            "Whole: {} scenarios in {} parts match their checksums.",
-            count(scenarios),
-            count(parts)
-        ),
-        false => faults
-            .iter()
-            .map(|fault| format!("{fault}\n  To mend it, {}.\n", fault.mend()))
-            .collect(),
+        true => format!("Whole: {scenarios} scenarios in {parts} parts match their checksums."),
+        false => faults.iter().map(|it| format!("{it}\n  To mend it, {}.\n", mend(it))).collect(),
     })?;
-    match &faults[..] {
-        [] => Ok(()),
-        [fault] => refuse!("{} is not whole: {fault}; {}", path.display(), fault.mend()),
-        [fault, more @ ..] => {
-            refuse!(
-                "{} is not whole: {fault}, and {} more; {}",
-                path.display(),
-                more.len(),
-                fault.mend()
-            )
-        }
-    }
+    let [fault, more @ ..] = &faults[..] else { return Ok(()) };
+    let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+    refuse!(Damaged: "{} is not whole: {fault}{more}; {}", path.display(), fault.mend())
 }
 
 impl Rerun {
     fn run(self, common: &Common) -> Result<()> {
         let (folder, mut engine) = (Folder::open(&self.dataset)?, common.engine()?);
-        let mut again = check::rerun(&folder, self.scenario, self.inputs.as_deref(), &mut engine)?;
-        if !again.differences.is_empty() {
-            return Err(Error::failure(format!(
-                "scenario {} now gives other values for {}; suspect the device that made {} or this one",
-                self.scenario,
-                again.differences.join(", "),
-                self.dataset.display()
-            )));
+        let again = folder.rerun(self.scenario, self.inputs.as_deref(), &mut engine)?;
+        for name in &again.unknown_columns {
+            print::note(&format!(
+                "note: this release does not write {name}, so it is not compared"
+            ));
         }
-        again.outcomes.sort_by(|a, b| a.1.t_par.total_cmp(&b.1.t_par));
-        let results = again.outcomes.iter().map(|(technique, it)| {
-            json!({
-                "technique": technique, "t_par": it.t_par, "t_ideal": again.t_ideal,
-                "tau": it.t_par / again.t_ideal, "chunks": it.chunks,
-                "load_imbalance": it.load_imbalance, "master_utilisation": it.master_utilisation,
-            })
-        });
-        let json = json!({"scenario": self.scenario, "backend": engine.usage().backend(), "results": results.collect::<Vec<_>>()});
+        let json = json!({"scenario": self.scenario, "backend": engine.usage().backend(), "results": again});
         print::result(common, print::merged([json, json!(engine.usage())]), || {
             let rows = again.outcomes.iter().map(|(technique, it)| {
                 vec![

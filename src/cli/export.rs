@@ -8,7 +8,6 @@ use serde_json::json;
 use super::options::{Common, ModelFlags};
 use super::scenario::ScenarioFlags;
 use super::{dataset, print};
-use crate::dataset::csv;
 use crate::error::Result;
 use crate::files::output::Output;
 use crate::files::simgrid::export;
@@ -117,11 +116,9 @@ impl Onnx {
 
 impl Csv {
     fn run(self, common: &Common) -> Result<()> {
-        let (dataset, out) =
-            (dataset::open(&[self.dataset])?, Output::file(&self.out, self.force)?);
-        let rows = print::with_bar("writing", |progress| {
-            csv::export(&dataset, &self.column, out, progress)
-        })?;
+        let (dataset, bar) = (dataset::open(&[self.dataset])?, print::bar("writing", 1));
+        let rows = dataset.export_csv(&self.out, &self.column, self.force, &bar)?;
+        drop(bar);
         print::result(common, json!({"rows": rows}), || {
             format!("Wrote {} rows to {}.", count(rows), self.out.display())
         })

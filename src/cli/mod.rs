@@ -15,7 +15,9 @@ mod print;
 mod rsm;
 mod scenario;
 mod select;
+mod signals;
 mod simulate;
+mod slurm;
 mod sweep;
 mod techniques;
 mod train;
@@ -108,6 +110,7 @@ impl Cli {
 /// ```
 pub fn command() -> ExitCode {
     flags::learn_from(Cli::command);
+    crate::files::output::STAGE_REGISTRY.get_or_init(|| signals::stages);
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -1,6 +1,5 @@
 //! `loopcast sweep`
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,13 +8,9 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::options::{Common, count_in};
-use super::print;
-use crate::dataset::estimate::estimate;
-use crate::dataset::{Job, Observer, Shard, Summary, Sweep};
-use crate::engine::Backend;
-use crate::error::{Error, Result, refuse};
-use crate::files::interrupt::Saving;
-use crate::files::slurm;
+use super::{print, signals, slurm};
+use crate::dataset::{Observer, Runner, Shard, Summary, Sweep};
+use crate::error::{Error, Result};
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::units;
 
@@ -42,7 +37,7 @@ pub(super) struct SweepCommand {
     slurm: bool,
     /// The number of tasks in that array
     #[arg(long, value_name = "K", requires = "slurm", default_value_t = 16,
-        value_parser = count_in::<u32>(1..=slurm::MOST_TASKS.into()))]
+        value_parser = count_in::<u32>(1..=slurm::MOST_TASKS))]
     shards: u32,
     #[command(flatten)]
     flags: SweepFlags,
@@ -68,7 +63,13 @@ impl SweepCommand {
         match self.out.as_deref().filter(|_| !self.dry_run) {
             None => dry_run(&sweep, shard, common),
             Some(out) if self.slurm => {
-                let script = self.array(&sweep, out, common)?.script()?;
+                let script = slurm::script(
+                    (&self.sweep, &sweep),
+                    out,
+                    self.shards,
+                    self.flags.checkpoint,
+                    common,
+                )?;
                 print::result(common, json!({"script": script}), || script.clone())
             }
             Some(out) => {
@@ -77,55 +78,10 @@ impl SweepCommand {
             }
         }
     }
-
-    fn array(&self, sweep: &Sweep, out: &Path, common: &Common) -> Result<slurm::Array> {
-        let text = |path: &Path| match path.to_str() {
-            Some("-") => refuse!("the tasks cannot read standard input; name a sweep file"),
-            Some(text) => Ok(text.to_owned()),
-            None => refuse!(
-                "{} is not valid Unicode, so no script can hold it; rename it",
-                path.display()
-            ),
-        };
-        let unknown = |cause| Error::failure(format!("cannot tell where loopcast runs: {cause}"));
-        let devices = common.device.iter().collect::<BTreeSet<_>>().len();
-        let (backend, gpus_per_task) = match (common.backend, devices) {
-            (Backend::Cpu | Backend::Auto, 0) => (Backend::Cpu, 0),
-            (Backend::Cpu, _) => refuse!("--device picks a GPU, but the backend is cpu; drop one"),
-            (backend, _) => (backend, devices.max(1)),
-        };
-        // With `=` and `./`, a name that starts with a hyphen stays a name.
-        let source = text(&self.sweep)?;
-        let mut command = vec![
-            text(&std::env::current_exe().map_err(unknown)?)?,
-            "sweep".to_owned(),
-            if source.starts_with('-') { format!("./{source}") } else { source },
-            format!("--out={}", text(out)?),
-            format!("--scenarios={}", sweep.scenarios),
-            format!("--seed={}", common.seed),
-            format!("--checkpoint={}", self.flags.checkpoint),
-            format!("--backend={backend:?}").to_lowercase(),
-        ];
-        // A task numbers only the cards that Slurm gives it.
-        command.extend((0..devices).map(|number| format!("--device={number}")));
-        let cpus_per_task = common.threads().max(1);
-        let task_s = estimate(sweep, Shard::WHOLE)?.core_seconds
-            / f64::from(self.shards)
-            / cpus_per_task as f64;
-        Ok(slurm::Array {
-            tasks: self.shards,
-            cpus_per_task,
-            gpus_per_task,
-            // The nodes may be slower than this machine, and the shards uneven.
-            minutes: 10 + (3.0 * task_s / 60.0) as u64,
-            folder: text(&std::env::current_dir().map_err(unknown)?)?,
-            command,
-        })
-    }
 }
 
 fn dry_run(sweep: &Sweep, shard: Shard, common: &Common) -> Result<()> {
-    let it = estimate(sweep, shard)?;
+    let it = sweep.estimate(shard)?;
     print::result(common, &it, || {
         format!(
             "{} scenarios make {} rows.\nExpect about {} chunks, {} on disk, and {} on this machine's CPU ({} on one core).\n\
@@ -141,28 +97,23 @@ fn dry_run(sweep: &Sweep, shard: Shard, common: &Common) -> Result<()> {
     })
 }
 
-/// Shows the progress, and turns Ctrl-C or SIGTERM into a request to stop.
-struct Terminal {
-    bar: ProgressBar,
-    saving: Saving,
-}
-
-impl Observer for Terminal {
+/// Shows the progress. Within [`signals::deferred`], Ctrl-C or SIGTERM is a request to stop.
+impl Observer for ProgressBar {
     fn progress(&self, done: u64, total: u64) {
-        self.bar.set_length(total);
-        self.bar.set_position(done);
+        self.set_length(total);
+        self.set_position(done);
     }
 
     fn warn(&self, text: &str) {
         print::note(&format!("warning: {text}"));
     }
 
-    fn interrupts(&self) -> bool {
-        self.saving.is_asked()
+    fn should_stop(&self) -> bool {
+        signals::received()
     }
 
-    fn stop(&self, why: &Error) {
-        self.bar.finish_and_clear();
+    fn stopped(&self, why: &Error) {
+        self.finish_and_clear();
         print::note(&format!("error: {why}"));
         // A GPU's driver may crash in exit handlers while it has work, so they are skipped.
         signal_hook::low_level::exit(1);
@@ -171,7 +122,9 @@ impl Observer for Terminal {
 
 impl SweepFlags {
     pub fn load(&self, source: &Path, common: &Common) -> Result<Sweep> {
-        let sweep = Sweep::load(source, common.seed, self.scenarios.as_deref())?;
+        let scenarios = self.scenarios.as_deref().map(units::count).transpose();
+        let scenarios = scenarios.map_err(|error| error.of_setting("scenarios"))?;
+        let sweep = Sweep::read(source, common.seed, scenarios)?;
         print::notes(sweep.notes());
         Ok(sweep)
     }
@@ -185,16 +138,11 @@ impl SweepFlags {
         common: &Common,
     ) -> Result<(Value, String)> {
         let checkpoint = Duration::try_from_secs_f64(self.checkpoint).unwrap_or(Duration::MAX);
-        let job = Job { sweep, out, shard, replace: self.force, checkpoint };
-        let mut engine = common.engine()?;
-        let summary = job.run(
-            &mut engine,
-            &Terminal { bar: print::bar("simulating", 1), saving: Saving::new()? },
-        )?;
-        Ok((
-            print::merged([json!(summary), json!({"backend": summary.usage.backend()})]),
-            text(&summary),
-        ))
+        let runner = Runner::new(sweep, out).shard(shard).force(self.force).checkpoint(checkpoint);
+        let (mut engine, bar) = (common.engine()?, print::bar("simulating", 1));
+        let summary = signals::deferred(|| runner.observer(&bar).run(&mut engine))?;
+        let json = print::merged([json!(summary), json!({"backend": summary.usage.backend()})]);
+        Ok((json, text(&summary)))
     }
 }
 

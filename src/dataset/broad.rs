@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::grid::Repeats;
-use super::{Bundle, Drawn, Ids, Parameters, Span};
+use super::drawn::{self, Bundle, Drawn, Ids, Parameters, Repeats, Span, TEXT_KEYS};
 use crate::error::Result;
 use crate::scenario::costs::whole;
 use crate::scenario::distribution::{Distribution, Law};
@@ -18,9 +17,9 @@ const MEAN_FLOP: f64 = 1e6;
 const TOP_SPEED: f64 = 1e9;
 const STEPS: u32 = 32;
 
-struct Dice(Generator);
+struct Random(Generator);
 
-impl Dice {
+impl Random {
     fn chance(&mut self, share: f64) -> bool {
         unit(&mut self.0) < share
     }
@@ -50,14 +49,15 @@ struct Loop {
 
 impl Loop {
     fn new(seed: Seed) -> Self {
-        let mut dice = Dice(seed.generator());
+        let mut random = Random(seed.generator());
         let workers =
-            if dice.chance(0.9) { dice.log(2.0, 512.0) } else { dice.log(512.0, 8192.0) }.round();
-        let tasks = match dice.chance(0.99) {
-            true => dice.log(workers / 2.0, (16384.0 * workers).min(262_144.0)),
-            false => dice.log(262_144.0, 1_048_576.0),
+            if random.chance(0.9) { random.log(2.0, 512.0) } else { random.log(512.0, 8192.0) }
+                .round();
+        let tasks = match random.chance(0.99) {
+            true => random.log(workers / 2.0, (16384.0 * workers).min(262_144.0)),
+            false => random.log(262_144.0, 1_048_576.0),
         };
-        let (cv, chance) = (dice.log(0.02, 4.0), dice.log(0.01, 0.5));
+        let (cv, chance) = (random.log(0.02, 4.0), random.log(0.01, 0.5));
         let odds = ((1.0 - chance) / chance).sqrt();
         let (name, cv) = [
             ("constant", 0.0),
@@ -68,14 +68,14 @@ impl Loop {
             ("lognormal", cv),
             ("pareto", cv),
             ("bimodal", cv.min(0.95 * odds)),
-        ][dice.below(8)];
+        ][random.below(8)];
         let noise = match name {
             "exponential" => Law::Exponential { mean: 1.0 },
             "bimodal" => Law::Bimodal { low: 1.0 - cv / odds, high: 1.0 + cv * odds, chance },
             _ => Law::with_cv(name, 1.0, cv),
         };
-        let (ratio, count) = (dice.log(1.2, 100.0), dice.log(4.0, 256.0).round() as u32);
-        let (shape, shape_text) = match dice.below(20) {
+        let (ratio, count) = (random.log(1.2, 100.0), random.log(4.0, 256.0).round() as u32);
+        let (shape, shape_text) = match random.below(20) {
             0..8 => (Shape::Flat, "flat".to_owned()),
             8..11 => (Shape::Rising { ratio }, format!("rising:ratio={ratio:.4}")),
             11..14 => (Shape::Falling { ratio }, format!("falling:ratio={ratio:.4}")),
@@ -92,7 +92,7 @@ impl Loop {
         let noise = Distribution { law: self.noise, min: f64::MIN, max: f64::MAX };
         noise.fill(&mut seed.of("noise").nth(replication).generator(), &mut costs);
         vectorized!(InstructionSet::in_use(), _ => {
-            // Noise that is cut to 0 stays a hair above, so that even a lone such task has a mean.
+            // Keeps the sum above 0 even if every draw is 0, since the scale divides by it.
             costs.iter_mut().for_each(|cost| *cost = cost.max(1e-200));
             self.shape.apply(seed.of("level"), &mut costs);
             let scale = MEAN_FLOP * f64::from(self.tasks) / costs.iter().sum::<f64>();
@@ -102,17 +102,18 @@ impl Loop {
     }
 }
 
-fn speeds(dice: &mut Dice, workers: usize) -> (Vec<f64>, String) {
-    let (mut speeds, slow) = (vec![TOP_SPEED; workers], whole(TOP_SPEED * dice.between(0.2, 0.9)));
-    let text = match dice.below(4) {
+fn speeds(random: &mut Random, workers: usize) -> (Vec<f64>, String) {
+    let (mut speeds, slow) =
+        (vec![TOP_SPEED; workers], whole(TOP_SPEED * random.between(0.2, 0.9)));
+    let text = match random.below(4) {
         0 => {
-            let count =
-                ((dice.between(0.1, 0.9) * workers as f64).round() as usize).clamp(1, workers - 1);
+            let count = ((random.between(0.1, 0.9) * workers as f64).round() as usize)
+                .clamp(1, workers - 1);
             speeds[workers - count..].fill(slow);
             format!("{}x1Gf,{count}x{slow}f", workers - count)
         }
         1 => {
-            speeds[1..].fill_with(|| whole(dice.between(slow, TOP_SPEED)));
+            speeds[1..].fill_with(|| whole(random.between(slow, TOP_SPEED)));
             format!("uniform:low={slow}f,high=1Gf")
         }
         _ => "1Gf".to_owned(),
@@ -123,17 +124,17 @@ fn speeds(dice: &mut Dice, workers: usize) -> (Vec<f64>, String) {
 /// Another replication keeps all but the values of the noise and of a varying availability.
 fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Result<Drawn> {
     let (seed, workers) = (seed.of("scenario").nth(ids.setting), shared.workers);
-    let mut dice = Dice(seed.generator());
-    let (speeds, speed) = speeds(&mut dice, workers as usize);
-    let low = dice.between(0.05, 0.9);
+    let mut random = Random(seed.generator());
+    let (speeds, speed) = speeds(&mut random, workers as usize);
+    let low = random.between(0.05, 0.9);
     let (name, law) = [
         ("uniform", Law::Uniform { low: 0.0, high: 1.0 }),
         ("normal", Law::Normal { mean: 0.5, sd: 0.15 }),
         ("gamma", Law::Gamma { shape: 2.0, scale: 0.15 }),
         ("exponential", Law::Exponential { mean: 0.3 }),
-    ][dice.below(4)];
-    let step_s = dice.log(0.003, 10.0) * workload.total_flop() / TOP_SPEED / f64::from(workers);
-    let kind = dice.below(3);
+    ][random.below(4)];
+    let step_s = random.log(0.003, 10.0) * workload.total_flop() / TOP_SPEED / f64::from(workers);
+    let kind = random.below(3);
     let values_seed = seed.of("availability").nth(if kind == 2 { ids.replication } else { 0 });
     let mut generator = values_seed.generator();
     let draw = |values: &mut [f64]| {
@@ -150,15 +151,18 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
             format!("{name}:low={low:.4},every={step_s:.4e},steps={STEPS}"),
         ),
     };
-    let overhead = if dice.chance(0.1) { 0.0 } else { dice.log(1e-6, 30.0) };
-    let delay = if dice.below(3) == 0 { 0.0 } else { dice.log(1e-5, 10.0) };
+    let overhead = if random.chance(0.1) { 0.0 } else { random.log(1e-6, 30.0) };
+    let delay = if random.below(3) == 0 { 0.0 } else { random.log(1e-5, 10.0) };
     let task_s = MEAN_FLOP / TOP_SPEED;
     let network =
         Network { overhead_s: overhead * task_s, latency_s: delay * task_s, ..Network::default() };
     let scenario =
         Scenario::new(workload.clone(), platform, network.overhead_s, network.delay_s())?;
-    let [cost, shape] = shared.texts.clone();
-    let parameters = Parameters { cost, shape, speed, availability, network, ..Default::default() };
+    let [cost, shape] = shared.texts.each_ref();
+    let given =
+        [("cost", cost), ("shape", shape), ("speed", &speed), ("availability", &availability)];
+    let text = |key| given.iter().find(|it| it.0 == key).map_or(String::new(), |it| it.1.clone());
+    let parameters = Parameters { texts: TEXT_KEYS.map(text), network, cells: Vec::new() };
     Ok(Drawn { ids, scenario, parameters })
 }
 
@@ -177,15 +181,15 @@ pub(super) fn bundles<'a>(
         // A third of the platforms have a cycle for each worker.
         let bytes =
             8 * (u64::from(shared.tasks) + count * u64::from(shared.workers * (3 + STEPS / 3)));
-        let size = count * super::size(shared.tasks, shared.workers);
+        let size = count * drawn::size(shared.tasks, shared.workers);
         let draw = move || {
             let workload = Arc::new(shared.workload(shared_seed, replication)?);
-            let drawn = |number| {
+            let draw_one = |number| {
                 let setting = group * GROUP + number % group_size;
                 let ids = Ids { scenario: number, group, setting, replication };
                 scenario(seed, ids, &shared, &workload)
             };
-            numbers.map(drawn).collect()
+            numbers.map(draw_one).collect()
         };
         Bundle { scenarios: count, bytes, size, draw: Box::new(draw) }
     })

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
 use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
+use super::drawn::into_runs;
 use super::encode::{Measures, Rows};
 use super::folder::Folder;
 use super::manifest::Manifest;
-use super::{Drawn, Sweep, read};
+use super::part;
+use super::sweep::Sweep;
 use crate::engine::{Engine, Outcome, on_cpu};
-use crate::error::{Error, Result, refuse};
-
+use crate::error::{Result, refuse};
 use crate::scenario::random::unit;
 use crate::technique::Technique;
 
@@ -26,79 +27,106 @@ pub(super) fn sample(sweep: &Sweep, rows: &Rows) -> Result<u64> {
     let mut generator = sweep.seed.of("check").nth(first).generator();
     for _ in 0..count.div_ceil(SAMPLE_EVERY) {
         let at = (unit(&mut generator) * count as f64) as usize;
-        let Drawn { ids, scenario, .. } = sweep.draw(first + at as u64)?;
+        let number = first + at as u64;
+        let scenario = sweep.draw(number)?.scenario;
         let runs = techniques.par_iter().zip(&rows.outcomes[at * techniques.len()..]);
-        if let Some((technique, _)) =
-            runs.find_first(|(it, found)| Measures::of(&on_cpu(&scenario, **it)) != **found)
-        {
-            return Err(Error::failure(format!(
-                "the GPU and the CPU disagree on {technique} in scenario {}, so its part was not \
-                 written; suspect the driver, and resume with --backend cpu",
-                ids.scenario
-            )));
+        let wrong =
+            runs.find_first(|(it, found)| Measures::of(&on_cpu(&scenario, **it)) != **found);
+        if let Some((technique, _)) = wrong {
+            refuse!(Gpu:
+                "the GPU and the CPU disagree on {technique} in scenario {number}, so its part was \
+                 not written; suspect the driver, and resume with `backend = cpu`"
+            );
         }
     }
     Ok((count.div_ceil(SAMPLE_EVERY) * techniques.len()) as u64)
 }
 
-/// A scenario of a dataset, simulated again.
-pub(crate) struct Rerun {
+/// A scenario of a dataset that was simulated again, and gave the stored bits.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Rerun {
+    /// The scenario's ideal time in seconds.
     pub t_ideal: f64,
+    /// Each technique's outcome, the fastest first.
     pub outcomes: Vec<(Technique, Outcome)>,
-    /// The columns in which the stored rows differ.
-    pub differences: Vec<String>,
+    /// The stored columns that this release does not write, and so could not compare.
+    pub unknown_columns: Vec<String>,
 }
 
-/// `inputs` is where the sweep's files are now, if they have moved.
-pub(crate) fn rerun(
-    folder: &Folder,
-    scenario: u64,
-    inputs: Option<&Path>,
-    engine: &mut Engine,
-) -> Result<Rerun> {
-    let (manifest, shown) = (&folder.manifest, folder.path.display());
-    let Some(part) = manifest.parts.iter().find(|part| part.scenarios.contains(&scenario)) else {
-        refuse!("{shown} has no scenario {scenario}; `loopcast dataset info` shows what it has");
-    };
-    if let Some(fault) = folder.damaged(|it| it.scenarios == part.scenarios)?.pop() {
-        return Err(fault.into_error(&folder.path));
+/// As the `results` of `loopcast dataset rerun --json`.
+impl Serialize for Rerun {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.outcomes.iter().map(|(technique, it)| {
+            json!({
+                "technique": technique, "t_par": it.t_par, "t_ideal": self.t_ideal,
+                "tau": it.t_par / self.t_ideal, "chunks": it.chunks,
+                "load_imbalance": it.load_imbalance, "master_utilisation": it.master_utilisation,
+            })
+        }))
     }
-    let sweep = manifest.sweep(inputs).map_err(|error| {
-        Error::input(format!("{shown}: {error}. If its files have moved, give --inputs DIR"))
-    })?;
-    if let Some(why) = manifest.conflict(&Manifest::of(&sweep)) {
-        refuse!(
-            "{shown} cannot be simulated again as it was: {why}; use the same files and release"
-        );
-    }
-    let (records, runs) = Drawn::into_runs(vec![sweep.draw(scenario)?], &sweep.techniques);
-    let (mut rows, outcomes) = (Rows::new(&sweep), engine.run(&runs)?);
-    (rows.records, rows.outcomes) = (records, outcomes.iter().map(Measures::of).collect());
-    let again = rows.columns();
+}
 
-    let (mut differences, mut compared) = (Vec::new(), 0);
-    read::batches(&folder.path.join(part.file()), None, |stored| {
-        let ids = stored["scenario"].as_primitive::<Int64Type>().values();
-        let (from, to) = (
-            ids.partition_point(|&id| id < scenario as i64),
-            ids.partition_point(|&id| id <= scenario as i64),
-        );
-        for (field, values) in stored.schema().fields().iter().zip(stored.columns()) {
-            let ours = again.iter().find(|it| it.0 == field.name()).map(|it| &it.1);
-            let agrees = |row: usize| {
-                let ours = ours.map(|it| it.slice((compared + row - from) % it.len(), 1));
-                ours == Some(values.slice(row, 1))
-            };
-            let differs = ours.is_none() || !(from..to).all(agrees);
-            if differs && !differences.contains(field.name()) {
-                differences.push(field.name().clone());
-            }
+impl Folder {
+    /// Simulates one scenario again, and fails unless each stored column has the same bits.
+    /// `inputs` is as for [`sweep`](Self::sweep).
+    pub fn rerun(
+        &self,
+        scenario: u64,
+        inputs: Option<&Path>,
+        engine: &mut Engine,
+    ) -> Result<Rerun> {
+        let (manifest, shown) = (&self.manifest, self.path.display());
+        let Some(part) = manifest.parts.iter().find(|it| it.scenarios.contains(&scenario)) else {
+            refuse!(
+                "{shown} has no scenario {scenario}; `loopcast dataset info` shows what it has"
+            );
+        };
+        if let Some(fault) = self.damaged(|it| it.scenarios == part.scenarios, &())?.pop() {
+            return Err(fault.into_error(&self.path));
         }
-        compared += to - from;
-        Ok(())
-    })?;
-    let outcomes = sweep.techniques.iter().copied().zip(outcomes).collect();
-    Ok(Rerun { t_ideal: rows.records[0].stats.t_ideal, outcomes, differences })
+        let sweep = self.sweep(inputs)?;
+        if let Some(why) = manifest.conflict(&Manifest::of(&sweep)) {
+            refuse!(
+                "{shown} cannot be simulated again as it was: {why}; use the same files and release"
+            );
+        }
+        let (records, runs) = into_runs(vec![sweep.draw(scenario)?], &sweep.techniques);
+        let outcomes = engine.run(&runs)?;
+        let rows = Rows { records, outcomes: outcomes.iter().map(Measures::of).collect() };
+        let (again, file) = (rows.columns(&sweep), self.path.join(part.file()));
+        let ours = |name: &str| again.iter().find(|it| it.0 == name).map(|it| &it.1);
+
+        let (mut differences, mut compared) = (Vec::new(), 0);
+        let compare = |stored: &arrow_array::RecordBatch| {
+            let ids = part::integers(stored, "scenario")?.values();
+            let [from, to] = [0, 1].map(|it| ids.partition_point(|&id| id < scenario as i64 + it));
+            for (name, ours) in &again {
+                let Some(values) = stored.column_by_name(name) else { continue };
+                // Ours has one value for the scenario, or one for each of its rows.
+                let own = |row| ours.slice((compared + row - from) % ours.len(), 1);
+                if (from..to).any(|it| own(it) != values.slice(it, 1))
+                    && !differences.contains(name)
+                {
+                    differences.push(*name);
+                }
+            }
+            compared += to - from;
+            Ok(())
+        };
+        part::batches(&file, |name| ours(name).is_some(), compare)?;
+        if !differences.is_empty() {
+            refuse!(Other:
+                "scenario {scenario} now gives other values for {}; suspect the device that made {shown} or this one",
+                differences.join(", ")
+            );
+        }
+        let mut outcomes: Vec<_> = sweep.techniques.iter().copied().zip(outcomes).collect();
+        outcomes.sort_by(|a, b| a.1.t_par.total_cmp(&b.1.t_par));
+        let unknown_columns =
+            part::columns(&file)?.into_iter().filter(|it| ours(it).is_none()).collect();
+        Ok(Rerun { t_ideal: rows.records[0].stats.t_ideal, outcomes, unknown_columns })
+    }
 }
 
 #[cfg(test)]
@@ -107,14 +135,11 @@ mod tests {
 
     #[test]
     fn one_wrong_bit_stops_a_part() {
-        let sweep = Sweep::load(Path::new("quick"), 1, None).unwrap();
-        let mut rows = Rows::new(&sweep);
-        for (record, scenario) in Drawn::into_records(vec![sweep.draw(7).unwrap()]) {
-            rows.outcomes
-                .extend(sweep.techniques.iter().map(|&it| Measures::of(&on_cpu(&scenario, it))));
-            rows.records.push(record);
-        }
-        assert_eq!(sample(&sweep, &rows), Ok(34));
+        let sweep = Sweep::read("quick", 1, None).unwrap();
+        let (records, runs) = into_runs(vec![sweep.draw(7).unwrap()], &sweep.techniques);
+        let outcomes = crate::engine::unit_on_cpu(runs).iter().map(Measures::of).collect();
+        let mut rows = Rows { records, outcomes };
+        assert_eq!(sample(&sweep, &rows), Ok(sweep.techniques.len() as u64));
         rows.outcomes[4].t_par = rows.outcomes[4].t_par.next_up();
         let message = sample(&sweep, &rows).unwrap_err().to_string();
         assert!(message.contains("GSS in scenario 7"), "{message}");

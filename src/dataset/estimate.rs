@@ -6,15 +6,17 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::backlog::part_scenarios;
-use super::encode::{Measures, Record, Rows};
-use super::{Drawn, Shard, Span, Sweep};
+use super::drawn::{Record, Span, into_runs, scenarios_in};
+use super::encode::Rows;
+use super::shard::Shard;
+use super::sweep::Sweep;
 use crate::engine::{Outcome, unit_on_cpu};
 use crate::error::Result;
 use crate::scenario::random::shuffle;
 
-/// How long stretches are sized up without being drawn, and by when the last one starts to run.
+/// The time for finding the sizes of stretches of scenarios, and for simulating a sample of them.
 const SURVEY_TIME: Duration = Duration::from_millis(500);
-const PATIENCE: Duration = Duration::from_secs(3);
+const SAMPLE_TIME: Duration = Duration::from_secs(3);
 const MOST_SURVEYED: u64 = 1 << 15;
 const MOST_SAMPLED: usize = 512;
 /// A few long loops make much of the work, so the stretches are sampled by size, in so many strata.
@@ -23,15 +25,23 @@ const STRATA: usize = 16;
 /// measured on sweeps of `broad` that were sampled whole.
 const WITH_HANDLING: f64 = 1.07;
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Estimate {
+/// What a sweep will take, scaled up from a sample of its scenarios.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The exact number of scenarios.
     pub scenarios: u64,
+    /// The exact number of rows.
     pub rows: u64,
+    /// The chunks of all runs.
     pub chunks: u64,
-    /// On this machine's CPU threads, and on one of them.
+    /// The time on the threads of rayon's pool.
     pub seconds: f64,
+    /// The time on one core.
     pub core_seconds: f64,
+    /// The size on disk.
     pub bytes: u64,
+    /// The size of the sample.
     pub scenarios_sampled: u64,
 }
 
@@ -94,7 +104,7 @@ fn strata(sweep: &Sweep, has_time: impl Fn() -> bool) -> Result<Vec<Vec<Stretch>
 fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     let (started, mut rows) = (Instant::now(), Vec::new());
     for bundle in sweep.bundles(Some(stretch.span.clone())) {
-        let (records, runs) = Drawn::into_runs((bundle?.draw)()?, &sweep.techniques);
+        let (records, runs) = into_runs((bundle?.draw)()?, &sweep.techniques);
         let outcomes = unit_on_cpu(runs);
         let by_scenario = outcomes.chunks(sweep.techniques.len()).map(<[Outcome]>::to_vec);
         rows.extend(records.into_iter().zip(by_scenario));
@@ -102,7 +112,7 @@ fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     Ok(Sample { stratum, size: stretch.size, seconds: started.elapsed().as_secs_f64(), rows })
 }
 
-/// One from each stratum, and then from all in proportion, while it `goes_on` after so many.
+/// Samples each stratum once, and then all in proportion. `goes_on` is given the number so far.
 fn samples(
     sweep: &Sweep,
     strata: &[Vec<Stretch>],
@@ -126,38 +136,39 @@ fn mean(strata: &[Vec<Stretch>], samples: &[Sample], measure: impl Fn(&Sample) -
             nearest.clone().map(&measure).sum::<f64>() / nearest.map(|it| it.size).sum::<f64>();
         per_size * stratum.iter().map(|it| it.size).sum::<f64>()
     };
-    let scenarios: u64 = strata.iter().flatten().map(|it| it.span.end - it.span.start).sum();
+    let scenarios = scenarios_in(strata.iter().flatten().map(|it| it.span.clone()));
     strata.iter().enumerate().map(total).sum::<f64>() / scenarios as f64
 }
 
-pub(crate) fn estimate(sweep: &Sweep, shard: Shard) -> Result<Estimate> {
-    let started = Instant::now();
-    let strata = &strata(sweep, || started.elapsed() < SURVEY_TIME)?;
-    let samples = samples(sweep, strata, |taken| taken == 0 || started.elapsed() < PATIENCE)?;
-    let seconds_each = WITH_HANDLING * mean(strata, &samples, |it| it.seconds);
-    let chunks_each = mean(strata, &samples, Sample::chunks);
+impl Sweep {
+    /// Estimates what a shard will take, by simulating a sample on the CPU for about three seconds.
+    pub fn estimate(&self, shard: Shard) -> Result<Estimate> {
+        let started = Instant::now();
+        let strata = &strata(self, || started.elapsed() < SURVEY_TIME)?;
+        let samples = samples(self, strata, |taken| taken == 0 || started.elapsed() < SAMPLE_TIME)?;
+        let seconds_each = WITH_HANDLING * mean(strata, &samples, |it| it.seconds);
+        let chunks_each = mean(strata, &samples, Sample::chunks);
 
-    let mut rows = Rows::new(sweep);
-    let empty_bytes = rows.encode()?.len();
-    for (record, outcomes) in samples.into_iter().flat_map(|it| it.rows) {
-        rows.records.push(record);
-        rows.outcomes.extend(outcomes.iter().map(Measures::of));
+        let mut rows = Rows::default();
+        let empty_bytes = rows.encode(self)?.len();
+        samples.into_iter().flat_map(|it| it.rows).for_each(|it| rows.push(it.0, &it.1));
+        let encoding = Instant::now();
+        let bytes = rows.encode(self)?.len() - empty_bytes;
+        let scenarios = scenarios_in(shard.spans(self.scenarios));
+        let scale = scenarios as f64 / rows.records.len() as f64;
+        let core_seconds =
+            scenarios as f64 * seconds_each + scale * encoding.elapsed().as_secs_f64();
+        let parts = scenarios.div_ceil(part_scenarios(self) as u64);
+        Ok(Estimate {
+            scenarios,
+            rows: scenarios * self.techniques.len() as u64,
+            chunks: (scenarios as f64 * chunks_each).round() as u64,
+            seconds: core_seconds / rayon::current_num_threads() as f64,
+            core_seconds,
+            bytes: (scale * bytes as f64) as u64 + parts * empty_bytes as u64,
+            scenarios_sampled: rows.records.len() as u64,
+        })
     }
-    let encoding = Instant::now();
-    let bytes = rows.encode()?.len() - empty_bytes;
-    let scenarios: u64 = shard.spans(sweep.scenarios).map(|span| span.end - span.start).sum();
-    let scale = scenarios as f64 / rows.records.len() as f64;
-    let core_seconds = scenarios as f64 * seconds_each + scale * encoding.elapsed().as_secs_f64();
-    let parts = scenarios.div_ceil(part_scenarios(sweep) as u64);
-    Ok(Estimate {
-        scenarios,
-        rows: scenarios * sweep.techniques.len() as u64,
-        chunks: (scenarios as f64 * chunks_each).round() as u64,
-        seconds: core_seconds / rayon::current_num_threads() as f64,
-        core_seconds,
-        bytes: (scale * bytes as f64) as u64 + parts * empty_bytes as u64,
-        scenarios_sampled: rows.records.len() as u64,
-    })
 }
 
 #[cfg(test)]
@@ -166,7 +177,7 @@ mod tests {
 
     #[test]
     fn a_fifth_of_broad_foretells_its_chunks() {
-        let sweep = Sweep::load("broad".as_ref(), 1, Some("4000")).unwrap();
+        let sweep = Sweep::read("broad", 1, Some(4000)).unwrap();
         let strata = strata(&sweep, || true).unwrap();
         let real: f64 =
             samples(&sweep, &strata, |_| true).unwrap().iter().map(Sample::chunks).sum();

@@ -1,32 +1,47 @@
 //! What a dataset's folder holds, and what is wrong with it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::drawn::{Span, scenarios_in};
 use super::manifest::{FORMAT, Manifest, Part, Receipt};
-use super::{Span, read};
+use super::observer::{self, Observer};
+use super::part;
+use super::sweep::Sweep;
 use crate::disk::stored;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files::output::names_in;
+use crate::files::parquet::is_table_file;
 
-pub(crate) struct Folder {
-    pub path: PathBuf,
+/// A folder that a sweep has written, which may be unfinished or damaged. It serialises as
+/// `loopcast dataset info --json` prints it.
+pub struct Folder {
+    pub(super) path: PathBuf,
     /// With what the receipts add, and only the parts whose files are there, in order.
-    pub manifest: Manifest,
+    pub(crate) manifest: Manifest,
     pub(super) receipts: Vec<String>,
-    /// Parquet files that no writer has vouched for.
+    /// Parquet files that neither the manifest nor a receipt lists.
     strays: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+/// Something that is wrong with a [`Folder`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "fault", rename_all = "snake_case")]
-pub(crate) enum Fault {
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's line explains its fields")]
+pub enum Fault {
+    /// No part has the scenarios from `first` to `last`.
     Missing { first: u64, last: u64 },
+    /// The part `file` is not as it was written, and `cause` says how.
     Damaged { file: String, cause: String },
+    /// `file` repeats rows of `other`.
     Duplicate { file: String, other: String },
+    /// `file` is Parquet, but the sweep did not write it.
     Stray { file: String },
 }
 
@@ -44,46 +59,42 @@ impl fmt::Display for Fault {
 }
 
 impl Fault {
+    /// What to do about it.
     pub fn mend(&self) -> &'static str {
         match self {
             Self::Missing { .. } | Self::Damaged { .. } => {
-                "run the same sweep command again, without --force, which redoes only what is needed"
+                "run the same sweep command again, without `force`, which redoes only what is needed"
             }
             _ => {
-                "move that file out of the folder, and run the same sweep command again, without --force"
+                "move that file out of the folder, and run the same sweep command again, without `force`"
             }
         }
     }
 
     pub(super) fn into_error(self, folder: &Path) -> Error {
-        Error::input(format!("{}: {self}; {}", folder.display(), self.mend()))
+        Error::new(ErrorKind::Damaged, format!("{self}; {}", self.mend())).in_file(folder)
     }
 }
 
-pub(super) fn names(folder: &Path) -> Result<BTreeSet<String>> {
-    let entries = folder.read_dir().map_err(|cause| Error::reading(folder, cause))?;
-    Ok(entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
-}
-
-/// Whether other tools take a file of this name for a part of the table.
-pub(super) fn is_table_file(name: &str) -> bool {
-    name.ends_with(".parquet") && !name.starts_with(['_', '.'])
-}
-
 impl Folder {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Reads the manifest and lists the parts, but does not read those.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         // A receipt is written before its part, so a later listing has one for each part listed.
-        let mut files = names(path)?;
+        let mut files = names_in(path)?;
         let is_receipt = |name: &String| name.starts_with("_part-") && name.ends_with(".json");
-        let receipts: Vec<String> = names(path)?.into_iter().filter(is_receipt).collect();
-        let read = |name| stored::read_json::<Receipt>(&path.join(name), &FORMAT, "").ok();
-        // A receipt that cannot be read leaves its part a stray.
-        let vouched: Vec<Receipt> = receipts.iter().filter_map(read).collect();
+        let receipts: Vec<String> = names_in(path)?.into_iter().filter(is_receipt).collect();
+        let read = |name| match stored::read_json::<Receipt>(&path.join(name), &FORMAT, "") {
+            // A receipt that is damaged or gone leaves its part a stray.
+            Err(error) if error.kind() != ErrorKind::NewerFormat => None,
+            read => Some(read),
+        };
+        let recorded: Vec<Receipt> = receipts.iter().filter_map(read).collect::<Result<_>>()?;
         let mut manifest = Manifest::read(path)?;
         let mut parts = BTreeMap::new();
         let mut add = |part: Part| parts.insert((part.scenarios.start, part.scenarios.end), part);
         manifest.parts.drain(..).for_each(|part| drop(add(part)));
-        for receipt in vouched.into_iter().filter(|it| !it.part.scenarios.is_empty()) {
+        for receipt in recorded.into_iter().filter(|it| !it.part.scenarios.is_empty()) {
             manifest.devices.extend(receipt.devices);
             add(receipt.part);
         }
@@ -94,15 +105,24 @@ impl Folder {
         Ok(Self { path: path.to_owned(), manifest, receipts, strays })
     }
 
-    pub fn scenarios_done(&self) -> u64 {
-        self.manifest.scenarios - size(&self.gaps(0..self.manifest.scenarios))
+    /// How many scenarios its parts hold.
+    pub fn scenarios(&self) -> u64 {
+        self.manifest.scenarios - scenarios_in(self.gaps(0..self.manifest.scenarios))
     }
 
-    /// The columns of the first part that opens.
-    pub fn columns(&self) -> Vec<String> {
-        let mut parts = self.manifest.parts.iter().map(|part| self.path.join(part.file()));
-        let schema = parts.find_map(|path| Some(read::open(&path).ok()?.schema().clone()));
-        schema.iter().flat_map(|it| it.fields()).map(|field| field.name().clone()).collect()
+    /// The sweep that made it. `inputs` is the folder that its paths start from, if that has moved.
+    pub fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
+        self.manifest.sweep(inputs).map_err(|error| {
+            let message = format!("{error}. If its files have moved, give `inputs = DIR`");
+            Error::new(error.kind(), message).in_file(&self.path)
+        })
+    }
+
+    /// Checks every part against its checksum, and returns all faults. A whole dataset has none.
+    pub fn verify(&self, observer: &dyn Observer) -> Result<Vec<Fault>> {
+        let gaps = self.gaps(0..self.manifest.scenarios).into_iter();
+        let missing = gaps.map(|gap| Fault::Missing { first: gap.start, last: gap.end - 1 });
+        Ok([self.damaged(|_| true, observer)?, self.surplus(), missing.collect()].concat())
     }
 
     /// What no part holds of `wanted`.
@@ -116,13 +136,8 @@ impl Folder {
         gaps
     }
 
-    pub fn missing(&self) -> Vec<Fault> {
-        let gaps = self.gaps(0..self.manifest.scenarios).into_iter();
-        gaps.map(|gap| Fault::Missing { first: gap.start, last: gap.end - 1 }).collect()
-    }
-
-    /// The files that would give other tools rows too many.
-    pub fn surplus(&self) -> Vec<Fault> {
+    /// The files that would add unwanted rows when another tool reads the folder.
+    pub(super) fn surplus(&self) -> Vec<Fault> {
         let (mut faults, mut kept) = (Vec::new(), None::<&Part>);
         for part in &self.manifest.parts {
             match kept.filter(|kept| part.scenarios.start < kept.scenarios.end) {
@@ -146,29 +161,48 @@ impl Folder {
     }
 
     /// Reads the `chosen` parts through. A part that cannot be read is an error, not damage.
-    pub fn damaged(&self, chosen: impl Fn(&Part) -> bool + Sync) -> Result<Vec<Fault>> {
+    pub(super) fn damaged(
+        &self,
+        chosen: impl Fn(&Part) -> bool + Sync,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Fault>> {
+        let (parts, done) = (&self.manifest.parts, AtomicUsize::new(0));
         let check = |part: &Part| {
+            observer::step(observer, done.fetch_add(1, Relaxed), parts.len())?;
             let (file, path) = (part.file(), self.path.join(part.file()));
             let cause = match std::fs::read(&path) {
                 // Another shard has found it damaged.
                 Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
                     "it is gone".to_owned()
                 }
-                Err(cause) => return Some(Err(Error::reading(&path, cause))),
+                Err(cause) => return Err(Error::reading(&path, cause)),
                 Ok(bytes) if (bytes.len() as u64) < part.bytes => {
                     format!("it is truncated to {} of its {} bytes", bytes.len(), part.bytes)
                 }
                 Ok(bytes) if stored::checksum(&bytes) != part.xxh64 => {
                     "its checksum has changed".to_owned()
                 }
-                Ok(_) => return None,
+                Ok(_) => return Ok(None),
             };
-            Some(Ok(Fault::Damaged { file, cause }))
+            Ok(Some(Fault::Damaged { file, cause }))
         };
-        self.manifest.parts.par_iter().filter(|part| chosen(part)).filter_map(check).collect()
+        parts.par_iter().filter(|it| chosen(it)).filter_map(|it| check(it).transpose()).collect()
     }
 }
 
-pub(super) fn size(spans: &[Span]) -> u64 {
-    spans.iter().map(|span| span.end - span.start).sum()
+impl Serialize for Folder {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (it, done) = (&self.manifest, self.scenarios());
+        let sum = |of: fn(&Part) -> u64| it.parts.iter().map(of).sum::<u64>();
+        let columns = it.parts.iter().find_map(|it| part::columns(&self.path.join(it.file())).ok());
+        let json = serde_json::json!({
+            "scenarios": done, "scenarios_wanted": it.scenarios, "complete": done == it.scenarios,
+            "rows": done * it.techniques.len() as u64, "chunks": sum(|it| it.chunks),
+            "parts": it.parts.len(), "bytes": sum(|it| it.bytes), "techniques": it.techniques,
+            "columns": columns.unwrap_or_default(), "seed": it.seed, "sweep_id": it.sweep_id,
+            "sweep": it.sweep, "inputs": it.inputs, "devices": it.devices, "loopcast": it.loopcast,
+            "format": it.format, "generator": it.generator, "model": it.model,
+        });
+        json.serialize(serializer)
+    }
 }

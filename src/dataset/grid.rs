@@ -7,9 +7,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::drawn::{Ids, MOST_SCENARIOS, Repeats};
 use super::factor::Factor;
-use super::sweep::MOST_SCENARIOS;
-use super::{Ids, halton};
+use super::halton;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::description::{self, Description, LOOP_KEYS, MACHINE_KEYS, Origin};
 use crate::files::inputs::Files;
@@ -17,6 +17,7 @@ use crate::files::scenarios::Scenarios;
 use crate::files::settings::Settings;
 use crate::scenario::random::{Seed, unit};
 
+/// A scenario key with its factor.
 struct Keyed {
     key: &'static str,
     factor: Factor,
@@ -25,13 +26,6 @@ struct Keyed {
     loop_axis: bool,
     /// Under space-filling sampling, the base for each number that it takes.
     bases: Vec<u64>,
-}
-
-/// How often a sweep repeats what.
-#[derive(Clone, Copy)]
-pub(super) struct Repeats {
-    pub group_size: u64,
-    pub replications: u64,
 }
 
 pub(super) struct Grid {
@@ -43,7 +37,9 @@ pub(super) struct Grid {
     /// The table of rows and its file, and the headings in it that values name.
     pub table: Option<(Scenarios, PathBuf)>,
     pub columns: Vec<String>,
-    /// The first counts the table's rows too.
+    /// For each of those, its name in the dataset and whether it holds only numbers.
+    pub cell_columns: Vec<(String, bool)>,
+    /// The cells of the axes that shape the loop, times the table's rows; and of the other axes.
     loop_cells: u64,
     other_cells: u64,
     repeats: Repeats,
@@ -79,14 +75,16 @@ impl Grid {
         let mut id = seed.nth(repeats.group_size).nth(fills.into());
         for key in description::keys() {
             let Some(setting) = settings.take(key) else { continue };
-            let factor =
-                Factor::parse(key, &setting.value).map_err(|error| error.at(&setting.place))?;
+            let factor = Factor::parse(key, &setting.value).map_err(|e| setting.place.locate(e))?;
             id = id.of(key).of(&setting.value.to_string());
             let sizes_loop = MACHINE_KEYS[..3].contains(&key)
                 && factors.iter().any(|it| it.key == "tasks_per_worker");
             factors.push(Keyed {
                 key,
-                origin: Arc::new(Origin { place: setting.place, folder: PathBuf::from(folder) }),
+                origin: Arc::new(Origin {
+                    place: setting.place.to_string(),
+                    folder: folder.into(),
+                }),
                 loop_axis: LOOP_KEYS.contains(&key) || sizes_loop,
                 bases: primes.by_ref().take(if fills { factor.dimensions() } else { 0 }).collect(),
                 factor,
@@ -110,22 +108,29 @@ impl Grid {
         let (loop_cells, other_cells) = (cells(true).saturating_mul(rows), cells(false));
         let pass = [loop_cells, other_cells, repeats.group_size, repeats.replications];
         if pass.into_iter().fold(1, u64::saturating_mul) > MOST_SCENARIOS {
-            refuse!("{name}: the grid has more than 2^40 scenarios; shorten its lists");
+            refuse!(PastLimit: "{name}: the grid has more than 2^40 scenarios; shorten its lists");
         }
         let name = name.to_owned();
         let is_random = factors.iter().any(|it| it.factor.dimensions() > 0);
-        Ok(Self {
+        let mut grid = Self {
             name,
             seed,
             id,
             factors,
             table,
             columns,
+            cell_columns: Vec::new(),
             loop_cells,
             other_cells,
             repeats,
             is_random,
-        })
+        };
+        for heading in &grid.columns {
+            let is_number = |row| grid.cell(row, heading).parse::<f64>().is_ok();
+            let numeric = (0..rows as usize).all(is_number);
+            grid.cell_columns.push((format!("row_{heading}"), numeric));
+        }
+        Ok(grid)
     }
 
     /// The scenarios in one pass, unless the factors are random and there is no table.
@@ -161,6 +166,7 @@ impl Grid {
                 }
             }
         }
+        files.notes.extend(self.table.as_ref().and_then(|it| it.0.note_on_unused(&self.columns)));
         Ok(())
     }
 
@@ -209,10 +215,8 @@ impl Grid {
 
     /// A row's cell, or nothing if there is no such column.
     pub fn cell(&self, row: usize, heading: &str) -> &str {
-        let cell =
-            |(table, _): &'_ (Scenarios, _)| table.headings.iter().position(|it| it == heading);
-        let found = self.table.as_ref().and_then(|table| Some(&table.0.cells(row)[cell(table)?]));
-        found.map_or("", String::as_str)
+        let Some((table, _)) = &self.table else { return "" };
+        table.headings.iter().position(|it| it == heading).map_or("", |at| &table.cells(row)[at])
     }
 
     pub fn describe(&self, position: &Position) -> Description {

@@ -1,19 +1,21 @@
 //! `_manifest.json`: what a dataset is made from, and the parts that it is known to have.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::drawn::Span;
 use super::probes::{self, Probes};
-use super::{Lineage, Span, Sweep};
+use super::sweep::{self, Sweep};
 use crate::disk::stored;
 use crate::error::{Result, refuse};
-use crate::scenario::random::Seed;
+use crate::files::settings::Settings;
 use crate::technique::Technique;
 use crate::version::Format;
 
 pub(crate) const FILE: &str = "_manifest.json";
+/// The versions of manifests and receipts.
 pub(super) const FORMAT: Format<serde_json::Value> = Format(&[]);
 /// Raised whenever a seed comes to draw other scenarios.
 const GENERATOR: u32 = 1;
@@ -50,7 +52,7 @@ pub(crate) struct Part {
     pub xxh64: String,
 }
 
-/// What a writer puts down before it commits a part. Shards cannot all edit the manifest.
+/// A part's entry in a file of its own, written before the part. Shards cannot all edit the manifest.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Receipt {
     pub format: u32,
@@ -103,23 +105,38 @@ impl Manifest {
         let path = folder.join(FILE);
         if !path.is_file() {
             let folder = folder.display();
-            refuse!("{folder} has no {FILE}; name a folder that `loopcast sweep` wrote");
+            refuse!(Unreadable: "{folder} has no {FILE}; name a folder that `loopcast sweep` wrote");
         }
         let mend = "copy it again, or sweep into a new folder";
         let manifest: Self = stored::read_json(&path, &FORMAT, mend)?;
-        if manifest.parts.iter().any(|part| part.scenarios.is_empty()) {
-            refuse!("{} is damaged, as it lists a part without scenarios; {mend}", path.display());
-        }
-        Ok(manifest)
+        let why = match () {
+            _ if manifest.techniques.is_empty() => "no technique",
+            _ if manifest.parts.iter().any(|it| it.scenarios.is_empty()) => {
+                "a part without scenarios"
+            }
+            _ => return Ok(manifest),
+        };
+        refuse!(Damaged: "{} is damaged, as it lists {why}; {mend}", path.display())
     }
 
     /// The sweep that made the dataset. `inputs` is where its files are now, if they have moved.
-    pub fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
-        let folder = inputs.map_or(PathBuf::from(&self.inputs_folder), Path::to_owned);
-        Sweep::parse(&self.sweep, "its sweep", &folder, self.seed, Some(self.scenarios))
+    pub(super) fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
+        let folder = inputs.unwrap_or(Path::new(&self.inputs_folder));
+        let sweep = Sweep::new(&self.sweep, "its sweep", folder, self.seed, Some(self.scenarios))?;
+        Ok(self.with_own_techniques(sweep))
     }
 
-    /// The same for two whole datasets just if they have the same rows.
+    /// A sweep that names the same techniques as the stored text gets the stored list, whatever
+    /// those names stand for in this release.
+    pub(super) fn with_own_techniques(&self, mut sweep: Sweep) -> Sweep {
+        let named = Settings::parse(&self.sweep, "").and_then(|mut it| sweep::techniques(&mut it));
+        if named.is_ok_and(|named| named == sweep.techniques) {
+            sweep.techniques.clone_from(&self.techniques);
+        }
+        sweep
+    }
+
+    /// Equal for two complete datasets if and only if they have the same rows.
     pub fn identity(&self) -> String {
         let techniques = stored::checksum(&stored::to_json(&self.techniques));
         let Self { scenarios, sweep_id, group, replications, .. } = self;
@@ -128,12 +145,7 @@ impl Manifest {
         )
     }
 
-    /// Equal for sweeps whose groups of one number have the same loop, or nearly.
-    pub(super) fn lineage(&self) -> Option<Lineage> {
-        Sweep::lineage(&self.sweep, Seed(self.seed))
-    }
-
-    /// Why rows made as `other` says could not stand beside ours.
+    /// Why rows of `other` cannot be added to this dataset.
     pub(super) fn conflict(&self, other: &Self) -> Option<String> {
         let changed =
             |(name, sum): &(&String, &String)| other.inputs.get(*name).is_some_and(|it| it != *sum);

@@ -1,17 +1,39 @@
-//! Sweeps, and the Parquet datasets that they make.
+//! Simulating many scenarios into a dataset of Parquet files, and reading that back.
+//!
+//! - A [`Sweep`] says which scenarios to simulate under which techniques.
+//! - A [`Runner`] simulates a sweep, or a [`Shard`] of it, into a folder. Running it again resumes.
+//! - A [`Dataset`] reads the rows, one for each scenario and technique.
+//! - A [`Folder`] says what a sweep has written so far, and checks it.
+//! - An [`Observer`] follows the progress of these, and can stop them.
+//!
+//! ```
+//! use loopcast::dataset::{Dataset, Runner, Sweep};
+//! use loopcast::{Backend, Engine};
+//!
+//! # let scratch = tempfile::tempdir().unwrap();
+//! # let out = scratch.path().join("data");
+//! let text = "tasks = 1000\ncost = '1ms'\nworkers = [4, 16]\ntechniques = ['STATIC', 'SS']";
+//! let sweep = Sweep::parse(text, 1, None)?;
+//! Runner::new(&sweep, &out).run(&mut Engine::new(Backend::Auto)?)?;
+//! assert_eq!(Dataset::open(&out)?.numbers("chunks")?, [4.0, 1000.0, 16.0, 1000.0]);
+//! # Ok::<(), loopcast::Error>(())
+//! ```
 
 mod backlog;
 mod broad;
-pub(crate) mod check;
-pub(crate) mod csv;
-mod drafts;
+mod bundler;
+mod check;
+mod columns;
+mod drawn;
 mod encode;
-pub(crate) mod estimate;
+mod estimate;
 mod factor;
-pub(crate) mod folder;
+mod folder;
 mod grid;
 mod halton;
 pub(crate) mod manifest;
+mod observer;
+mod part;
 mod probes;
 mod read;
 mod repeated;
@@ -20,79 +42,13 @@ mod shard;
 mod sweep;
 mod write;
 
-use self::encode::{Parameters, Record};
-pub(crate) use self::read::{Dataset, Example, Level};
-pub(crate) use self::run::{Job, Observer, Summary};
-pub(crate) use self::shard::Shard;
-pub(crate) use self::sweep::Sweep;
-use crate::engine::Run;
-use crate::error::Result;
-use crate::scenario::Scenario;
-use crate::scenario::stats::Stats;
-use crate::technique::Technique;
-
-/// Which scenario of its sweep a scenario is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ids {
-    pub scenario: u64,
-    /// Scenarios of one group are never split between training and testing.
-    pub group: u64,
-    /// What the replications of a scenario have in common, and which of them it is.
-    pub setting: u64,
-    pub replication: u64,
-}
-
-/// What sweeps have in common whose groups of one number have the same loop, or nearly.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lineage {
-    /// No text but the seed goes into a sweep of `broad`, so its id says it all.
-    Broad,
-    Grid(u64),
-}
-
-/// A scenario of a sweep.
-pub(crate) struct Drawn {
-    ids: Ids,
-    pub scenario: Scenario,
-    parameters: Parameters,
-}
-
-impl Drawn {
-    fn into_records(drawn: Vec<Self>) -> impl Iterator<Item = (Record, Scenario)> {
-        let stats = Stats::of_each(drawn.iter().map(|it| &it.scenario));
-        drawn.into_iter().zip(stats).map(|(Self { ids, scenario, parameters }, stats)| {
-            (Record { ids, parameters, stats }, scenario)
-        })
-    }
-
-    /// A record for each scenario, and a run of each technique on each.
-    fn into_runs(drawn: Vec<Self>, techniques: &[Technique]) -> (Vec<Record>, Vec<Run>) {
-        let (mut records, mut runs) =
-            (Vec::new(), Vec::with_capacity(drawn.len() * techniques.len()));
-        for (record, scenario) in Self::into_records(drawn) {
-            runs.extend(techniques.iter().map(|&technique| Run::new(&scenario, technique)));
-            records.push(record);
-        }
-        (records, runs)
-    }
-}
-
-/// Consecutive scenarios that are still to be drawn, on any thread.
-pub(crate) struct Bundle<'a> {
-    scenarios: u64,
-    /// About the memory that their tables will take.
-    pub bytes: u64,
-    /// The sum of their [`size`]s.
-    size: u64,
-    pub draw: Box<dyn FnOnce() -> Result<Vec<Drawn>> + Send + 'a>,
-}
-
-/// Roughly in proportion to the portfolio's chunks: SS takes one for each task, and the tapering
-/// techniques a few for each worker and halving.
-fn size(tasks: u32, workers: u32) -> u64 {
-    let (tasks, workers) = (f64::from(tasks), f64::from(workers));
-    (tasks + 64.0 * workers * (tasks / workers).ln_1p()) as u64
-}
-
-/// Scenarios by number.
-pub(crate) type Span = std::ops::Range<u64>;
+pub use self::check::Rerun;
+pub(crate) use self::drawn::{Bundle, Lineage};
+pub use self::estimate::Estimate;
+pub use self::folder::{Fault, Folder};
+pub use self::observer::Observer;
+pub use self::read::Dataset;
+pub(crate) use self::read::{Example, Level};
+pub use self::run::{Runner, Summary};
+pub use self::shard::Shard;
+pub use self::sweep::Sweep;

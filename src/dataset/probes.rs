@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::broad;
-use super::grid::Repeats;
+use super::drawn::Repeats;
 use crate::engine::on_cpu;
 use crate::scenario::random::Seed;
 use crate::technique::Technique;

@@ -1,22 +1,21 @@
-//! Reads datasets back a scenario at a time, in little memory.
+//! Opens datasets, and reads them back a scenario at a time, in little memory.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use arrow_array::{Array, Float64Array, Int64Array, RecordBatch, StringArray};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use arrow_array::RecordBatch;
 
-use super::encode::FORMAT_KEY;
-use super::folder::{self, Folder};
+use super::drawn::{Ids, Lineage};
+use super::folder::Folder;
 use super::manifest::{self, Manifest};
-use super::{Ids, Lineage};
-use crate::error::{Error, Result, refuse};
+use super::part::{REMEDY, batches, integers, reals, texts};
+use super::sweep::Sweep;
+use crate::error::{Result, refuse};
+use crate::files::parquet::table_files;
+use crate::scenario::random::Seed;
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
 
-const MEND: &str = "copy the dataset again, or run its sweep again";
 const IDS: [&str; 6] = ["scenario", "group_id", "setting_id", "replication", "tasks", "workers"];
 
 /// One scenario, with the τ of each of the dataset's techniques.
@@ -36,43 +35,50 @@ pub(crate) enum Level {
     Text(String),
 }
 
-/// Sweeps' folders, or Parquet files with their columns that another tool has saved.
-pub(crate) struct Dataset {
+/// The rows of one or more sweeps: one for each scenario and technique.
+#[derive(Debug, Clone)]
+pub struct Dataset {
     /// How messages name it.
-    pub name: String,
-    /// Those that every source has.
-    pub techniques: Vec<Technique>,
-    pub notes: Vec<String>,
-    /// By a sweep's id, as far as manifests tell.
-    pub lineages: HashMap<u64, Lineage>,
-    pub may_mix_sweeps: bool,
+    pub(crate) name: String,
+    pub(crate) techniques: Vec<Technique>,
+    pub(crate) notes: Vec<String>,
+    /// By a sweep's id, for the sources that have a manifest.
+    pub(crate) lineages: HashMap<u64, Lineage>,
+    pub(crate) may_mix_sweeps: bool,
+    /// At least one.
     pub(super) files: Vec<PathBuf>,
     /// The name of each source, and how many of the files are its.
     sources: Vec<(String, usize)>,
 }
 
 impl Dataset {
-    /// Checks the parts of each folder against its manifest, and the manifests against each other.
-    pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+    /// Opens a sweep's folder and checks its parts. A Parquet file that another tool has saved with
+    /// the same columns will do too, and so will a folder of such files.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_all(&[path])
+    }
+
+    /// Opens several as one. They must have been simulated by the same rules.
+    pub fn open_all(paths: &[impl AsRef<Path>]) -> Result<Self> {
+        let names: Vec<String> = paths.iter().map(|it| it.as_ref().display().to_string()).collect();
         let (mut files, mut sources, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         let (mut manifests, mut sets) = (Vec::<(&String, Manifest)>::new(), Vec::new());
-        for (path, name) in paths.iter().zip(&names) {
+        for (path, name) in paths.iter().map(AsRef::as_ref).zip(&names) {
             let own: Vec<PathBuf> = if path.join(manifest::FILE).exists() {
-                let manifest = whole_manifest(path, &mut notes)?;
-                for (other, known) in &manifests {
-                    if let Some(why) = manifest.other_rules(known) {
-                        refuse!(
-                            "{name} cannot be mixed with {other}: {why}; sweep the older one again"
-                        );
-                    }
+                let manifest = checked_manifest(path, &mut notes)?;
+                let clash =
+                    manifests.iter().find_map(|it| Some((it.0, manifest.other_rules(&it.1)?)));
+                if let Some((other, why)) = clash {
+                    refuse!(
+                        "{name} cannot be mixed with {other}: {why}; sweep the older one again"
+                    );
                 }
                 sets.push(manifest.techniques.iter().copied().collect());
                 let own = manifest.parts.iter().map(|part| path.join(part.file())).collect();
                 manifests.push((name, manifest));
                 own
             } else {
-                let own = loose_files(path)?;
+                let own = table_files(path)?;
                 sets.push(techniques_in(&own)?);
                 own
             };
@@ -82,37 +88,41 @@ impl Dataset {
             sources.push((name.clone(), own.len()));
             files.extend(own);
         }
+        let Some(first) = sets.first() else { refuse!("no dataset is named; name at least one") };
         let in_all = |technique: &Technique| sets.iter().all(|set| set.contains(technique));
-        let techniques: Vec<Technique> = sets[0].iter().copied().filter(in_all).collect();
-        if techniques.is_empty() {
-            refuse!(
-                "{} have no technique in common; sweep them under the same ones",
-                names.join(" and ")
-            );
-        } else if sets.iter().any(|set| set.len() > techniques.len()) {
-            notes.push(format!(
-                "only the {} techniques that all the datasets have are used",
-                techniques.len()
-            ));
+        let techniques: Vec<Technique> = first.iter().copied().filter(in_all).collect();
+        let (common, listed) = (techniques.len(), names.join(" and "));
+        if common == 0 {
+            refuse!("{listed} have no technique in common; sweep them under the same ones");
+        } else if sets.iter().any(|set| set.len() > common) {
+            notes.push(format!("only the {common} techniques that all the datasets have are used"));
         }
-        let lineage =
-            |it: &Manifest| Some((u64::from_str_radix(&it.sweep_id, 16).ok()?, it.lineage()?));
-        let lineages = manifests.iter().filter_map(|it| lineage(&it.1)).collect();
+        let lineages = manifests.iter().filter_map(|(_, it)| {
+            u64::from_str_radix(&it.sweep_id, 16).ok().zip(Sweep::lineage(&it.sweep, Seed(it.seed)))
+        });
+        let (name, lineages) = (names.join(", "), lineages.collect());
         let may_mix_sweeps = paths.len() > 1 || manifests.is_empty();
-        Ok(Self {
-            name: names.join(", "),
-            techniques,
-            notes,
-            lineages,
-            may_mix_sweeps,
-            files,
-            sources,
-        })
+        Ok(Self { name, techniques, notes, lineages, may_mix_sweeps, files, sources })
     }
 
-    /// Shows `visit` each scenario once, with its value in the column `factor`. Returns how many
+    /// The techniques that all its sources have.
+    pub fn techniques(&self) -> &[Technique] {
+        &self.techniques
+    }
+
+    /// What a user should know, such as that a sweep is unfinished.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Its Parquet files, in the order of the rows.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Calls `visit` once for each scenario, with its value in the column `factor`. Returns how many
     /// repeated scenarios were passed over.
-    pub fn scan(
+    pub(crate) fn scan(
         &self,
         factor: Option<&str>,
         progress: &dyn Fn(f64),
@@ -134,7 +144,7 @@ impl Dataset {
             let mut gatherer = Gatherer::new(&self.techniques, factor);
             for (at, file) in files.by_ref().take(*count) {
                 progress(at as f64 / self.files.len() as f64);
-                batches(file, Some(&wanted), |batch| gatherer.add(batch, &mut once))?;
+                batches(file, |it| wanted.contains(&it), |batch| gatherer.add(batch, &mut once))?;
             }
             gatherer.finish().map_err(|error| error.at(name))?;
         }
@@ -142,80 +152,35 @@ impl Dataset {
     }
 }
 
-fn whole_manifest(path: &Path, notes: &mut Vec<String>) -> Result<Manifest> {
+fn checked_manifest(path: &Path, notes: &mut Vec<String>) -> Result<Manifest> {
     let folder = Folder::open(path)?;
-    if let Some(fault) = folder.damaged(|_| true)?.into_iter().chain(folder.surplus()).next() {
+    if let Some(fault) = folder.damaged(|_| true, &())?.into_iter().chain(folder.surplus()).next() {
         return Err(fault.into_error(path));
     }
-    let (done, all) = (folder.scenarios_done(), folder.manifest.scenarios);
+    let (done, all) = (folder.scenarios(), folder.manifest.scenarios);
     if done < all {
         notes.push(format!(
-            "{} has only {done} of its {all} scenarios; run its sweep again, without --force, to finish it",
+            "{} has only {done} of its {all} scenarios; run its sweep again, without `force`, to finish it",
             path.display()
         ));
     }
     Ok(folder.manifest)
 }
 
-fn loose_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_file() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let names = folder::names(path)?.into_iter().filter(|name| folder::is_table_file(name));
-    Ok(names.map(|name| path.join(name)).collect())
-}
-
 fn techniques_in(files: &[PathBuf]) -> Result<BTreeSet<Technique>> {
     let mut names = HashMap::new();
     for file in files {
-        batches(file, Some(&["technique"]), |batch| {
+        let add = |batch: &RecordBatch| {
             for name in texts(batch, "technique")?.iter().flatten() {
                 if !names.contains_key(name) {
                     names.insert(name.to_owned(), name.parse::<Technique>()?);
                 }
             }
             Ok(())
-        })?;
+        };
+        batches(file, |name| name == "technique", add)?;
     }
     Ok(names.into_values().collect())
-}
-
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::input(format!("truncated or not Parquet: {cause}; {MEND}"))
-}
-
-pub(super) fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let file = File::open(path).map_err(|cause| Error::input(cause.to_string()))?;
-    // Other tools note their own types for text, which plain Parquet types spare us.
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let builder =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(damaged)?;
-    let mut notes = builder.metadata().file_metadata().key_value_metadata().into_iter().flatten();
-    let format = notes.find(|note| note.key == FORMAT_KEY).and_then(|note| note.value.as_ref());
-    if let Some(format) = format.filter(|format| format.parse() != Ok(manifest::FORMAT.version())) {
-        refuse!(
-            "it has format {format}, and this release reads {}; use a newer loopcast",
-            manifest::FORMAT.version()
-        );
-    }
-    Ok(builder)
-}
-
-/// Shows `visit` a file's rows, with the `wanted` columns or all. Bad input gets the file's name.
-pub(super) fn batches(
-    path: &Path,
-    wanted: Option<&[&str]>,
-    mut visit: impl FnMut(&RecordBatch) -> Result<()>,
-) -> Result<()> {
-    let mut read = || {
-        let builder = open(path)?;
-        let mask = wanted.map_or(ProjectionMask::all(), |names| {
-            ProjectionMask::columns(builder.parquet_schema(), names.iter().copied())
-        });
-        let mut reader = builder.with_projection(mask).build().map_err(damaged)?;
-        reader.try_for_each(|batch| visit(&batch.map_err(damaged)?))
-    };
-    read().map_err(|error| if error.is_bad_input() { error.at(path.display()) } else { error })
 }
 
 /// Puts scenarios together from their rows, in whatever order those come.
@@ -261,7 +226,7 @@ impl<'a> Gatherer<'a> {
                 }
             };
             let Ok(sweep) = u64::from_str_radix(sweeps.value(row), 16) else {
-                refuse!("scenario {scenario} has a sweep_id that is not hexadecimal; {MEND}");
+                refuse!("scenario {scenario} has a sweep_id that is not hexadecimal; {REMEDY}");
             };
             let key = (sweep, setting, replication);
             if !self.unfinished.contains_key(&key) {
@@ -288,15 +253,9 @@ impl<'a> Gatherer<'a> {
 
     fn finish(self) -> Result<()> {
         let Some(example) = self.unfinished.values().min_by_key(|it| it.ids) else { return Ok(()) };
-        let lacks = example
-            .tau
-            .iter()
-            .position(|tau| tau.is_nan())
-            .map_or(self.techniques[0], |at| self.techniques[at]);
-        refuse!(
-            "scenario {} has no row for {lacks}; each needs every technique",
-            example.ids.scenario
-        )
+        let lacks = self.techniques[example.tau.iter().position(|tau| tau.is_nan()).unwrap_or(0)];
+        let scenario = example.ids.scenario;
+        refuse!("scenario {scenario} has no row for {lacks}; each needs every technique")
     }
 }
 
@@ -304,26 +263,4 @@ fn level(batch: &RecordBatch, name: &str, row: usize) -> Result<Level> {
     let integer = |_| integers(batch, name).map(|it| Level::Number(it.value(row) as f64));
     let text = |_| texts(batch, name).map(|it| Level::Text(it.value(row).to_owned()));
     reals(batch, name).map(|it| Level::Number(it.value(row))).or_else(integer).or_else(text)
-}
-
-fn integers<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a Int64Array> {
-    column(batch, name, "64-bit integers")
-}
-
-fn reals<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a Float64Array> {
-    column(batch, name, "64-bit floats")
-}
-
-fn texts<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a StringArray> {
-    column(batch, name, "text")
-}
-
-fn column<'a, T: Array + 'static>(batch: &'a RecordBatch, name: &str, kind: &str) -> Result<&'a T> {
-    let Some(column) = batch.column_by_name(name) else {
-        refuse!("the column {name} is missing; keep every column that `loopcast sweep` writes");
-    };
-    match column.as_any().downcast_ref() {
-        Some(values) if column.null_count() == 0 => Ok(values),
-        _ => refuse!("the column {name} must hold {kind}, with none missing"),
-    }
 }

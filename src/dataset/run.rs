@@ -8,58 +8,54 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::backlog::{Backlog, Closer};
+use super::check;
+use super::drawn::{Bundle, into_runs, scenarios_in};
 use super::encode::Rows;
+use super::manifest::Manifest;
+use super::observer::Observer;
+use super::shard::Shard;
+use super::sweep::Sweep;
 use super::write::Writer;
-use super::{Bundle, Drawn, Shard, Sweep, check, folder};
 use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
-use crate::error::{Error, Result};
-use crate::files::interrupt::POLL;
+use crate::error::{Error, ErrorKind, Result};
 
-/// Finished scenarios wait for an earlier one for half a checkpoint, within these limits. Passing it
-/// costs a small part.
-const PATIENCE: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(5));
+/// How often the observer is asked whether to stop.
+const POLL: Duration = Duration::from_millis(20);
+/// Finished scenarios wait for an earlier one for half a checkpoint, within these limits. Going on
+/// without it leaves a gap, and so a small part.
+const WAIT: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(5));
 
-pub(crate) struct Job<'a> {
-    pub sweep: &'a Sweep,
-    pub out: &'a Path,
-    pub shard: Shard,
-    /// Whether to drop what the folder holds.
-    pub replace: bool,
-    /// Finished scenarios wait no longer than this for their part.
-    pub checkpoint: Duration,
+/// Simulates a [`Sweep`] into a folder. It does only the scenarios that the folder lacks, so a
+/// second run resumes the first, or extends it if the sweep now has more scenarios.
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    sweep: &'a Sweep,
+    out: &'a Path,
+    shard: Shard,
+    force: bool,
+    checkpoint: Duration,
+    observer: &'a dyn Observer,
 }
 
-/// Whoever waits for a job.
-pub(crate) trait Observer: Sync {
-    fn progress(&self, _done: u64, _total: u64) {}
-
-    fn warn(&self, _text: &str) {}
-
-    /// Whether to commit what is finished, and stop.
-    fn interrupts(&self) -> bool {
-        false
-    }
-
-    /// Called once that is saved. The job returns only when its present runs have ended, which may
-    /// take minutes, so this is the place to end the process.
-    fn stop(&self, _why: &Error) {}
-}
-
-impl Observer for () {}
-
-/// What a job has made.
-#[derive(Debug, Default, Serialize)]
-pub(crate) struct Summary {
+/// What a [`Runner`] has done.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The scenarios that it has simulated.
     pub scenarios: u64,
+    /// Their rows.
     pub rows: u64,
+    /// The chunks of their runs.
     pub chunks: u64,
+    /// The time that it took.
     pub seconds: f64,
-    /// How many scenarios have a best τ below 2, 3 and 4.
+    /// How many of the scenarios have a best τ below 2, 3 and 4.
     pub best_tau_below_2_3_4: [u64; 3],
     /// The shard's scenarios that the folder had already.
     pub scenarios_kept: u64,
-    /// What the whole dataset still lacks, as far as this shard can see.
+    /// The scenarios that the folder still lacks, which are other shards'.
     pub scenarios_missing: u64,
+    /// Where the engine has run its simulations.
     #[serde(flatten)]
     pub usage: Usage,
 }
@@ -76,29 +72,61 @@ impl Summary {
     }
 }
 
-impl Job<'_> {
-    pub fn run(&self, engine: &mut Engine, observer: &dyn Observer) -> Result<Summary> {
-        let Self { sweep, out, shard, replace, .. } = *self;
-        let started = Instant::now();
-        let writer = Writer::open(out, sweep, shard, replace, &|text| observer.warn(text))?;
+impl<'a> Runner<'a> {
+    /// A runner of the whole sweep, into the folder `out`.
+    pub fn new(sweep: &'a Sweep, out: &'a (impl AsRef<Path> + ?Sized)) -> Self {
+        let (out, checkpoint) = (out.as_ref(), Duration::from_secs(30));
+        Self { sweep, out, shard: Shard::WHOLE, force: false, checkpoint, observer: &() }
+    }
+
+    /// Does only this shard. Other processes may write other shards to the folder meanwhile.
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { shard, ..self }
+    }
+
+    /// Whether to delete the dataset that the folder holds, and start again.
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
+    /// Saves finished scenarios at least this often. The default is 30 s.
+    pub fn checkpoint(self, checkpoint: Duration) -> Self {
+        Self { checkpoint, ..self }
+    }
+
+    /// Reports to this observer. If that asks to stop, the finished scenarios are saved.
+    pub fn observer(self, observer: &'a dyn Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// Simulates and saves. A folder that holds another sweep is refused, and left as it is.
+    pub fn run(&self, engine: &mut Engine) -> Result<Summary> {
+        let Self { sweep, out, shard, force, observer, .. } = *self;
+        if force && shard != Shard::WHOLE {
+            return Err(Error::input("a shard must not empty a shared folder").of_setting("force"));
+        }
+        let (started, stored) = (Instant::now(), Manifest::read(out).ok().filter(|_| !force));
+        let resumed = stored.map(|manifest| manifest.with_own_techniques(sweep.clone()));
+        let sweep = resumed.as_ref().unwrap_or(sweep);
+        let (this, writer) =
+            (Runner { sweep, ..*self }, Writer::open(out, sweep, shard, force, observer)?);
         let (backlog, gpus) = (Backlog::new(sweep), engine.log.gpus_used.clone());
         let (simulated, committed) = std::thread::scope(|scope| {
-            let commit = || self.commit(&writer, &backlog, &gpus, observer);
+            let commit = || this.commit(&writer, &backlog, &gpus);
             let committer = std::thread::Builder::new().spawn_scoped(scope, commit);
             let committer = committer
                 .map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
-            Ok::<_, Error>((self.simulate(&writer, engine, &backlog, observer), committer.join()))
+            Ok::<_, Error>((this.simulate(&writer, engine, &backlog), committer.join()))
         })?;
         let committed = committed.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         // When the committer fails, its error is why the simulating stopped.
         match committed.and_then(|runs_checked| Ok((runs_checked, simulated?))) {
             Ok((runs_checked, summary)) => {
                 let folder = writer.close(sweep.scenarios)?;
-                let share: u64 = shard.spans(sweep.scenarios).map(|it| it.end - it.start).sum();
                 Ok(Summary {
                     seconds: started.elapsed().as_secs_f64(),
-                    scenarios_kept: share - summary.scenarios,
-                    scenarios_missing: folder.manifest.scenarios - folder.scenarios_done(),
+                    scenarios_kept: scenarios_in(shard.spans(sweep.scenarios)) - summary.scenarios,
+                    scenarios_missing: folder.manifest.scenarios - folder.scenarios(),
                     usage: Usage { runs_checked, ..engine.usage() },
                     ..summary
                 })
@@ -110,30 +138,24 @@ impl Job<'_> {
         }
     }
 
-    fn simulate(
-        &self,
-        writer: &Writer,
-        engine: &mut Engine,
-        backlog: &Backlog,
-        observer: &dyn Observer,
-    ) -> Result<Summary> {
+    fn simulate(&self, writer: &Writer, engine: &mut Engine, backlog: &Backlog) -> Result<Summary> {
         let _closer = Closer(backlog);
-        let (techniques, total) = (&self.sweep.techniques, folder::size(&writer.todo));
+        let (techniques, total) = (&self.sweep.techniques, scenarios_in(writer.todo.clone()));
         let unit = |Bundle { scenarios, bytes, draw, .. }| {
             Unit::new(bytes + RUN_BYTES * scenarios * techniques.len() as u64, move || {
-                Ok(Drawn::into_runs(draw()?, techniques))
+                Ok(into_runs(draw()?, techniques))
             })
         };
         let units = self.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
         let mut summary = Summary::default();
-        let (runs, patience) =
-            (total * techniques.len() as u64, (self.checkpoint / 2).clamp(PATIENCE.0, PATIENCE.1));
-        engine.stream_with_patience(runs, patience, units, |records, outcomes| {
+        let (runs, wait) =
+            (total * techniques.len() as u64, (self.checkpoint / 2).clamp(WAIT.0, WAIT.1));
+        engine.stream_with_patience(runs, wait, units, |records, outcomes| {
             for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
                 summary.add(record.stats.t_ideal, outcomes);
                 backlog.add(record, outcomes)?;
             }
-            observer.progress(summary.scenarios, total);
+            self.observer.progress(summary.scenarios, total);
             Ok(())
         })?;
         Ok(summary)
@@ -146,30 +168,27 @@ impl Job<'_> {
         writer: &Writer,
         backlog: &Backlog,
         gpus: &Mutex<BTreeSet<String>>,
-        observer: &dyn Observer,
     ) -> Result<u64> {
         let _closer = Closer(backlog);
-        let (total, mut saved, mut runs_checked) = (folder::size(&writer.todo), 0, 0);
+        let (total, mut saved, mut runs_checked) = (scenarios_in(writer.todo.clone()), 0, 0);
         let mut since = Instant::now();
         loop {
             let (stops, is_due) =
-                (observer.interrupts(), since.elapsed() >= self.checkpoint.max(POLL));
+                (self.observer.should_stop(), since.elapsed() >= self.checkpoint.max(POLL));
             let (parts, is_last) = backlog.take(POLL, stops || is_due);
             if is_due || !parts.is_empty() {
                 since = Instant::now();
             }
             for rows in parts {
-                let devices = gpus.lock().expect("nothing panics with it").clone();
+                let devices = gpus.lock().expect("no thread panics with the lock").clone();
                 runs_checked += self.commit_part(writer, &rows, devices)?;
                 saved += rows.records.len() as u64;
             }
             if stops && saved < total {
                 writer.abandon(self.sweep.scenarios);
-                let why = Error::failure(format!(
-                    "stopped after {saved} of {total} scenarios, which are saved; {}",
-                    writer.resume
-                ));
-                observer.stop(&why);
+                let what = format!("stopped after {saved} of {total} scenarios, which are saved");
+                let why = Error::new(ErrorKind::Interrupted, format!("{what}; {}", writer.resume));
+                self.observer.stopped(&why);
                 return Err(why);
             } else if is_last {
                 return Ok(runs_checked);
@@ -188,6 +207,6 @@ impl Job<'_> {
         let runs_checked = if devices.is_empty() { 0 } else { check::sample(self.sweep, rows)? };
         devices.insert(format!("CPU ({})", std::env::consts::ARCH));
         let chunks = rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum();
-        writer.commit(span, &rows.encode()?, chunks, devices).map(|()| runs_checked)
+        writer.commit(span, &rows.encode(self.sweep)?, chunks, devices).map(|()| runs_checked)
     }
 }

@@ -4,18 +4,20 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::{Span, folder};
+use super::drawn::Span;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::lock::patiently;
+use crate::files::output::names_in;
 use crate::scenario::units::count;
 
 const MOST_SHARDS: u64 = 1 << 20;
 /// Each shard gets at least this many stretches, so that none has only the heavy end of a grid.
-const TURNS: u64 = 4;
+const FEWEST_STRETCHES: u64 = 4;
 const LONGEST_STRETCH: u64 = 1 << 14;
 
+/// A share of a sweep's scenarios. Shard `I/K`, as it is parsed, has every K-th stretch of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shard {
+pub struct Shard {
     index: u64,
     count: u64,
 }
@@ -38,11 +40,12 @@ impl FromStr for Shard {
 }
 
 impl Shard {
+    /// All the scenarios, which is `0/1`.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
     /// The shard's share of so many scenarios, in order.
     pub(super) fn spans(self, scenarios: u64) -> impl Iterator<Item = Span> + Clone {
-        let length = match scenarios / (TURNS * self.count) {
+        let length = match scenarios / (FEWEST_STRETCHES * self.count) {
             _ if self.count == 1 => scenarios,
             short @ 0..16 => short.max(1),
             // Groups of 16, which share their costs, are kept whole.
@@ -66,16 +69,13 @@ impl Lock {
         let Shard { index, count } = shard;
         let (cut, shown) = (format!("-of-{count}-to-{scenarios}.lock"), folder.display());
         let path = folder.join(format!("_shard-{index}{cut}"));
-        let file = File::options().create(true).append(true).open(&path).map_err(|cause| {
-            Error::writing(
-                folder,
-                format!("{cause}; make it writable, and run this again to resume"),
-            )
-        })?;
+        let unwritable = |cause| format!("{cause}; make it writable, and run this again to resume");
+        let file = File::options().create(true).append(true).open(&path);
+        let file = file.map_err(|cause| Error::writing(folder, unwritable(cause)))?;
         let unlocked = match patiently(|| file.try_lock()) {
             Ok(()) => None,
             Err(TryLockError::Error(cause)) => Some(cause),
-            Err(TryLockError::WouldBlock) => refuse!(
+            Err(TryLockError::WouldBlock) => refuse!(Exists:
                 "another process is writing shard {index}/{count} of {shown}; wait for it, or stop it"
             ),
         };
@@ -87,8 +87,8 @@ impl Lock {
                 File::open(folder.join(name)).map(|file| patiently(|| file.try_lock_shared()));
             matches!(tried, Ok(Err(TryLockError::WouldBlock)))
         };
-        if let Some(rival) = folder::names(folder)?.into_iter().filter(is_rival).find(is_held) {
-            refuse!(
+        if let Some(rival) = names_in(folder)?.into_iter().filter(is_rival).find(is_held) {
+            refuse!(Exists:
                 "another process is writing {shown} with other shards or another number of \
                  scenarios, as it holds {rival}; wait for it, or stop it"
             );
@@ -102,6 +102,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::dataset::drawn::scenarios_in;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
@@ -113,7 +114,7 @@ mod tests {
             all.sort_by_key(|span| span.start);
             let end = all.iter().try_fold(0, |next, span| (span.start == next).then_some(span.end));
             prop_assert_eq!(end, Some(scenarios));
-            prop_assert!(shares.iter().all(|share| 4 * count * folder::size(share) <= 5 * scenarios + 4 * count));
+            prop_assert!(shares.iter().all(|share| 4 * count * scenarios_in(share.clone()) <= 5 * scenarios + 4 * count));
         }
     }
 }

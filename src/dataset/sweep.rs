@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::drafts::Drafts;
-use super::grid::{Grid, Repeats};
-use super::{Bundle, Drawn, Lineage, Span, broad};
+use super::broad;
+use super::bundler::Bundler;
+use super::drawn::{Bundle, Drawn, Lineage, MOST_SCENARIOS, Repeats, Span};
+use super::grid::Grid;
 use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::inputs::Files;
 use crate::files::settings::Settings;
 use crate::scenario::random::Seed;
-use crate::scenario::units;
+use crate::scenario::{Scenario, units};
 use crate::technique::{Technique, or_portfolio};
 
 const PRESETS: [(&str, &str); 3] = [
@@ -19,10 +21,11 @@ const PRESETS: [(&str, &str); 3] = [
     ("grid144", include_str!("../../datasets/grid144.toml")),
     ("broad", include_str!("../../datasets/broad.toml")),
 ];
-pub(super) const MOST_SCENARIOS: u64 = 1 << 40;
 
-/// Scenario `i` depends only on the sweep, the seed and `i`.
-pub(crate) struct Sweep {
+/// Which scenarios to simulate under which techniques. Scenario `i` depends only on the sweep's
+/// text and files, the seed and `i`.
+#[derive(Clone)]
+pub struct Sweep {
     /// The file as it was read, and the folder that its paths start from.
     pub(super) source: String,
     pub(super) folder: PathBuf,
@@ -30,61 +33,70 @@ pub(crate) struct Sweep {
     /// Two sweeps with one id have the same scenario for each setting and replication.
     pub(super) id: u64,
     pub(super) repeats: Repeats,
-    pub scenarios: u64,
-    pub techniques: Vec<Technique>,
+    pub(crate) scenarios: u64,
+    pub(crate) techniques: Vec<Technique>,
     /// The checksum of each file that it names.
     pub(super) inputs: BTreeMap<String, String>,
     files: Files,
     /// `None` for the `broad` space.
-    grid: Option<Grid>,
+    pub(super) grid: Option<Arc<Grid>>,
+}
+
+fn in_range(count: u64) -> Result<u64> {
+    match count {
+        1..=MOST_SCENARIOS => Ok(count),
+        _ => refuse!("{count} is out of range; give 1 to 2^40"),
+    }
 }
 
 fn count(text: &str) -> Result<u64> {
-    match units::count(text)? {
-        count @ 1..=MOST_SCENARIOS => Ok(count),
-        count => refuse!("{count} is out of range; give 1 to 2^40"),
-    }
+    units::count(text).and_then(in_range)
+}
+
+pub(super) fn techniques(settings: &mut Settings) -> Result<Vec<Technique>> {
+    Ok(or_portfolio(settings.list("techniques", Technique::all_named)?.concat()))
 }
 
 impl Sweep {
-    /// `source` is a preset's name, a TOML file or a table of rows. `scenarios` overrides its count.
-    pub fn load(source: &Path, seed: u64, scenarios: Option<&str>) -> Result<Self> {
+    /// Reads a TOML file, a CSV table of scenarios, or the preset `quick`, `grid144` or `broad`.
+    /// `scenarios` overrides the number that it gives.
+    pub fn read(source: impl AsRef<Path>, seed: u64, scenarios: Option<u64>) -> Result<Self> {
+        let source = source.as_ref();
         let (name, folder) = (input::name(source), source.parent().unwrap_or(Path::new("")));
-        let scenarios = scenarios.map(count).transpose().map_err(|e| e.at("--scenarios"))?;
-        if let Some((name, text)) =
-            PRESETS.iter().find(|preset| preset.0.eq_ignore_ascii_case(&name))
-        {
-            return Self::parse(text, name, Path::new(""), seed, scenarios);
+        if let Some((name, text)) = PRESETS.iter().find(|it| it.0.eq_ignore_ascii_case(&name)) {
+            return Self::new(text, name, Path::new(""), seed, scenarios);
         }
         if source != Path::new("-") && !source.exists() {
-            let presets = PRESETS.map(|preset| preset.0).join(", ");
-            refuse!("{} is neither a file nor a preset; the presets are {presets}", quoted(&name));
+            let (name, presets) = (quoted(&name), PRESETS.map(|preset| preset.0).join(", "));
+            refuse!(Unreadable: "{name} is neither a file nor a preset; the presets are {presets}");
         }
-        if [".csv", ".tsv"].iter().any(|end| name.to_lowercase().ends_with(end)) {
-            let file =
-                toml::Value::from(&*source.file_name().unwrap_or_default().to_string_lossy());
-            return Self::parse(
-                &format!("format = 1\nrows = {file}\n"),
-                &name,
-                folder,
-                seed,
-                scenarios,
-            );
-        }
-        let bytes = input::bytes(source, input::DESCRIPTION_BYTES)?;
-        let text = input::text(&bytes).map_err(|error| error.at(&name))?;
-        Self::parse(&text, &name, folder, seed, scenarios)
+        let text = if [".csv", ".tsv"].iter().any(|end| name.to_lowercase().ends_with(end)) {
+            let file = source.file_name().unwrap_or_default().to_string_lossy();
+            format!("format = 1\nrows = {}\n", toml::Value::from(&*file))
+        } else {
+            let bytes = input::bytes(source, input::DESCRIPTION_BYTES)?;
+            input::text(&bytes).map_err(|error| error.in_file(&*name))?.into_owned()
+        };
+        Self::new(&text, &name, folder, seed, scenarios)
     }
 
-    pub fn parse(
+    /// As [`read`](Self::read), from a sweep file's text. Its paths start from the current folder.
+    pub fn parse(text: &str, seed: u64, scenarios: Option<u64>) -> Result<Self> {
+        Self::new(text, "the sweep", Path::new(""), seed, scenarios)
+    }
+
+    /// `name` is how messages name the text.
+    pub(super) fn new(
         text: &str,
         name: &str,
         folder: &Path,
         seed: u64,
         scenarios: Option<u64>,
     ) -> Result<Self> {
+        let scenarios =
+            scenarios.map(in_range).transpose().map_err(|e| e.of_setting("scenarios"))?;
         let (mut settings, seed) = (Settings::parse(text, name)?, Seed(seed));
-        let techniques = or_portfolio(settings.list("techniques", Technique::all_named)?.concat());
+        let techniques = techniques(&mut settings)?;
         let scenarios = scenarios.or(settings.single("scenarios", count)?);
         let space =
             settings.single("space", |space| match space.eq_ignore_ascii_case("broad") {
@@ -106,12 +118,7 @@ impl Sweep {
             None => Some(Grid::parse(settings, name, folder, seed, repeats)?),
         };
         let mut files = Files::default();
-        if let Some(grid) = &grid {
-            grid.check_options(&mut files)?;
-            files
-                .notes
-                .extend(grid.table.as_ref().and_then(|it| it.0.note_on_unused(&grid.columns)));
-        }
+        grid.iter().try_for_each(|grid| grid.check_options(&mut files))?;
         let Some(scenarios) = scenarios.or(grid.as_ref().and_then(Grid::size)) else {
             refuse!("{name}: it draws at random, so say how many to draw, as in scenarios = 1000");
         };
@@ -120,11 +127,11 @@ impl Sweep {
             checksums(files.paths().into_iter().chain(table), folder).map_err(|e| e.at(name))?;
         let id = grid.as_ref().map_or(seed.of("broad"), |grid| grid.id);
         let id = inputs.values().fold(id, |id, checksum| id.of(checksum)).0;
-        let (source, folder) = (text.to_owned(), folder.to_owned());
+        let (source, folder, grid) = (text.to_owned(), folder.to_owned(), grid.map(Arc::new));
         Ok(Self { source, folder, seed, id, repeats, scenarios, techniques, inputs, files, grid })
     }
 
-    /// `None` if files say what the loops are, which need not be there any more.
+    /// `None` if the loops come from files, since those may be gone by now.
     pub(super) fn lineage(text: &str, seed: Seed) -> Option<Lineage> {
         let mut settings = Settings::parse(text, "").ok()?;
         if settings.take("space").is_some() {
@@ -140,29 +147,37 @@ impl Sweep {
         grid.lineage().map(|lineage| Lineage::Grid(lineage.0))
     }
 
-    /// What the user should hear about the files that it names.
+    /// How many scenarios it has.
+    pub fn scenarios(&self) -> u64 {
+        self.scenarios
+    }
+
+    /// The techniques that each scenario is simulated under, in the order of its rows.
+    pub fn techniques(&self) -> &[Technique] {
+        &self.techniques
+    }
+
+    /// What a user should know about how the files that it names were read.
     pub fn notes(&self) -> &[String] {
         &self.files.notes
     }
 
-    /// The table's columns that its values take, each with whether it holds only numbers.
-    pub(super) fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
-        let grid = self.grid.iter().filter_map(|grid| Some((grid, grid.table.as_ref()?.0.len())));
-        grid.flat_map(|(grid, rows)| {
-            grid.columns.iter().map(move |name| {
-                (name.as_str(), (0..rows).all(|row| grid.cell(row, name).parse::<f64>().is_ok()))
-            })
-        })
+    /// Draws the scenario of this number, counted from 0.
+    pub fn scenario(&self, number: u64) -> Result<Scenario> {
+        if number >= self.scenarios {
+            refuse!("the sweep has no scenario {number}; its last is {}", self.scenarios - 1);
+        }
+        Ok(self.draw(number)?.scenario)
     }
 
     /// The scenarios of these spans, in order.
-    pub fn bundles<'a>(
+    pub(crate) fn bundles<'a>(
         &'a self,
         spans: impl IntoIterator<Item = Span, IntoIter: Send + 'a>,
     ) -> Box<dyn Iterator<Item = Result<Bundle<'a>>> + Send + 'a> {
         let spans = spans.into_iter();
         match &self.grid {
-            Some(grid) => Box::new(Drafts::new(grid, self.files.clone(), spans)),
+            Some(grid) => Box::new(Bundler::new(grid, self.files.clone(), spans)),
             None => {
                 Box::new(spans.flat_map(|it| broad::bundles(self.seed, self.repeats, it)).map(Ok))
             }

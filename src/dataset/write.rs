@@ -1,16 +1,19 @@
-//! A writer's hold on a dataset's folder. Whenever it is killed, every file there is whole.
+//! Writes to a dataset's folder, under a lock. Whenever the process is killed, every file is whole.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::folder::{self, Fault, Folder};
+use super::drawn::Span;
+use super::folder::{Fault, Folder};
 use super::manifest::{self, Manifest, Part, Receipt, is_dataset_file};
+use super::observer::Observer;
 use super::shard::{Lock, Shard};
-use super::{Span, Sweep};
+use super::sweep::Sweep;
 use crate::disk::stored;
 use crate::error::{Error, Result, refuse};
-use crate::files::output::{check_free, write_synced};
+use crate::files::output::{check_free, names_in, write_synced};
+use crate::files::parquet::is_table_file;
 
 pub(super) struct Writer {
     path: PathBuf,
@@ -23,71 +26,70 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    /// Makes the folder, or checks that it holds this sweep. `replace` empties it first.
+    /// Makes the folder, or checks that it holds this sweep. `force` empties it first.
     pub fn open(
         path: &Path,
         sweep: &Sweep,
         shard: Shard,
-        replace: bool,
-        warn: &dyn Fn(&str),
+        force: bool,
+        observer: &dyn Observer,
     ) -> Result<Self> {
         let (ours, manifest_at) = (Manifest::of(sweep), path.join(manifest::FILE));
-        if replace || !manifest_at.exists() {
+        if force || !manifest_at.exists() {
             check_free(path, true, Some(is_dataset_file))?;
         }
         fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
         let check = || match Manifest::read(path)?.conflict(&ours) {
             None => Ok(()),
-            Some(why) => refuse!(
-                "{} already exists and holds another dataset: {why}; name another folder, or replace it with --force",
+            Some(why) => refuse!(Exists:
+                "{} already exists and holds another dataset: {why}; name another folder, or replace it with `force`",
                 path.display()
             ),
         };
         // A folder that is refused is left as it was, without even a lock.
-        if !replace && manifest_at.exists() {
+        if !force && manifest_at.exists() {
             check()?;
         }
         let lock = Lock::take(path, shard, sweep.scenarios)?;
         if let Some(cause) = &lock.unlocked {
-            warn(&format!(
-                "{} cannot be locked ({cause}), so start no second writer on a shard",
-                path.display()
-            ));
+            let why = format!("cannot be locked ({cause}), so start no second writer on a shard");
+            observer.warn(&format!("{} {why}", path.display()));
         }
-        let resume = match replace {
-            true => "run this again without --force to resume",
+        let resume = match force {
+            true => "run this again without `force` to resume",
             false => "run this again to resume",
         };
         let mut writer = Self { path: path.to_owned(), shard, lock, resume, todo: Vec::new() };
-        if replace {
+        if force {
             writer.empty()?;
         }
-        writer.found(&ours)?;
+        writer.create_manifest(&ours)?;
         check()?;
-        writer.plan(sweep.scenarios, warn).map(|()| writer)
+        writer.plan(sweep.scenarios, observer).map(|()| writer)
     }
 
     /// Writes the manifest unless there is one. Of shards that start at once, one succeeds.
-    fn found(&self, ours: &Manifest) -> Result<()> {
+    fn create_manifest(&self, ours: &Manifest) -> Result<()> {
         let path = self.path.join(manifest::FILE);
-        let has_parts = folder::names(&self.path)?.iter().any(|name| folder::is_table_file(name));
+        let has_parts = names_in(&self.path)?.iter().any(|name| is_table_file(name));
         if path.exists() {
             return Ok(());
         } else if has_parts {
-            refuse!(
-                "{} already exists with parts and no {}; name another folder, or replace it with --force",
+            refuse!(Exists:
+                "{} already exists with parts and no {}; name another folder, or replace it with `force`",
                 self.path.display(),
                 manifest::FILE
             );
         }
-        let draft = self.draft(manifest::FILE, &stored::to_json(ours))?;
-        match draft.persist_noclobber(&path) {
+        let staged = self.stage(manifest::FILE, &stored::to_json(ours))?;
+        match staged.persist_noclobber(&path) {
             Err(failure) if !path.exists() => Err(self.failed(manifest::FILE, failure.error)),
             _ => Ok(()),
         }
     }
 
-    fn plan(&mut self, scenarios: u64, warn: &dyn Fn(&str)) -> Result<()> {
+    /// Removes the shard's damaged parts, and lists the scenarios that are still to do.
+    fn plan(&mut self, scenarios: u64, observer: &dyn Observer) -> Result<()> {
         let mut folder = Folder::open(&self.path)?;
         if let Some(fault) = folder.surplus().pop() {
             return Err(fault.into_error(&self.path));
@@ -97,12 +99,10 @@ impl Writer {
             let next = spans.partition_point(|span| span.end <= part.scenarios.start);
             spans.get(next).is_some_and(|span| span.start < part.scenarios.end)
         };
-        for fault in folder.damaged(is_ours)? {
+        for fault in folder.damaged(is_ours, &())? {
             if let Fault::Damaged { file, .. } = &fault {
-                warn(&format!(
-                    "{}: {fault}; its scenarios are simulated again",
-                    self.path.display()
-                ));
+                let path = self.path.display();
+                observer.warn(&format!("{path}: {fault}; its scenarios are simulated again"));
                 self.remove(file)?;
                 folder.manifest.parts.retain(|part| part.file() != *file);
             }
@@ -141,7 +141,8 @@ impl Writer {
         Ok(folder)
     }
 
-    /// Closes after a failure. A sole writer that has made nothing leaves nothing, so that a mended sweep is not refused.
+    /// Closes after a failure. A sole writer removes a folder without parts, which would otherwise
+    /// refuse the corrected sweep.
     pub fn abandon(&self, scenarios: u64) {
         let _ = self.close(scenarios);
         let is_empty = Folder::open(&self.path).is_ok_and(|it| it.manifest.parts.is_empty());
@@ -150,9 +151,9 @@ impl Writer {
         }
     }
 
-    /// Parts go before the manifest, which sorts first.
+    /// Removes the manifest last, by going through the names backwards.
     fn empty(&self) -> Result<()> {
-        let names = folder::names(&self.path)?.into_iter().rev();
+        let names = names_in(&self.path)?.into_iter().rev();
         let mut ours =
             names.filter(|it| is_dataset_file(it) && self.path.join(it) != self.lock.path);
         ours.try_for_each(|name| self.remove(&name))
@@ -168,16 +169,16 @@ impl Writer {
     }
 
     /// The shard's one scratch file, filled and synced. It is removed unless it is persisted.
-    fn draft(&self, name: &str, bytes: &[u8]) -> Result<tempfile::TempPath> {
+    fn stage(&self, name: &str, bytes: &[u8]) -> Result<tempfile::TempPath> {
         let path = self.lock.path.with_extension("tmp");
-        let draft =
+        let staged =
             tempfile::TempPath::try_from_path(&path).map_err(|cause| self.failed(name, cause))?;
-        write_synced(&draft, bytes).map_err(|cause| self.failed(name, cause))?;
-        Ok(draft)
+        write_synced(&staged, bytes).map_err(|cause| self.failed(name, cause))?;
+        Ok(staged)
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let renamed = self.draft(name, bytes)?.persist(self.path.join(name));
+        let renamed = self.stage(name, bytes)?.persist(self.path.join(name));
         renamed.map_err(|failure| self.failed(name, failure.error))
     }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, ErrorKind, Result, refuse};
 
 /// The limit on a file of data, after unpacking.
 pub(crate) const DATA_BYTES: u64 = 8 << 30;
@@ -25,8 +25,11 @@ pub(crate) fn at_fault(path: &Path) -> impl Fn(Error) -> Error {
 /// The bytes of a file, or of standard input for `-`, unpacked if they are gzip.
 pub(crate) fn bytes(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     let failed = |cause: std::io::Error| Error::reading(path, cause);
-    let too_large =
-        || Error::reading(path, format!("it is past the limit of {} MiB", most_bytes >> 20));
+    let too_large = || {
+        let (name, most_mib) = (path.display(), most_bytes >> 20);
+        let what = format!("cannot read {name}: it is past the limit of {most_mib} MiB");
+        Error::new(ErrorKind::PastLimit, what).about_file(path)
+    };
     let drain = |source: &mut dyn Read, expected: u64| {
         if expected > most_bytes {
             return Err(too_large());

@@ -44,6 +44,7 @@ pub(crate) fn from_json<T: DeserializeOwned>(
     let mut json: Value = serde_json::from_str(&text).map_err(|cause| damaged(&cause))?;
     let version = json["format"].as_u64().ok_or_else(|| damaged(&"it has no format"))?;
     format.upgrade(version, &mut json).map_err(|error| error.in_file(path))?;
+    json["format"] = format.version().into();
     T::deserialize(&json).map_err(|cause| match unknown_technique(&json) {
         Some(name) => Error::input(format!(
             "{} has the technique {}, which this loopcast does not know; open it with the program that \
@@ -56,7 +57,7 @@ pub(crate) fn from_json<T: DeserializeOwned>(
     })
 }
 
-/// Of a manifest or a model.
+/// A technique that a manifest or a model names, and that this program lacks.
 fn unknown_technique(json: &Value) -> Option<&str> {
     let names = json.pointer("/model/techniques").or(json.get("techniques"))?.as_array()?;
     let mut names = names.iter().filter_map(|name| name.as_str());

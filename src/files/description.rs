@@ -96,9 +96,13 @@ impl Description {
                     .map(|it| it.join(NEXT_FILE)),
                 None => scalar(&setting.value),
             };
-            let text = text.map_err(|error| error.at(&setting.place))?;
+            let text = text.map_err(|error| setting.place.locate(error))?;
             let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-            description.set(key, text, Arc::new(Origin { place: setting.place, folder }));
+            description.set(
+                key,
+                text,
+                Arc::new(Origin { place: setting.place.to_string(), folder }),
+            );
         }
         settings.finish().map(|()| description)
     }

@@ -7,16 +7,15 @@ pub(crate) mod description;
 pub(crate) mod dialect;
 mod headings;
 pub(crate) mod inputs;
-pub(crate) mod interrupt;
 pub(crate) mod lock;
 mod ninja;
 pub(crate) mod number;
 pub(crate) mod output;
+pub(crate) mod parquet;
 pub(crate) mod runs;
 pub(crate) mod scenarios;
 pub(crate) mod settings;
 pub(crate) mod simgrid;
-pub(crate) mod slurm;
 pub(crate) mod steps;
 pub(crate) mod table;
 #[cfg(test)]

@@ -1,14 +1,23 @@
 //! Output that appears whole or not at all, and replaces nothing unasked.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{MutexGuard, OnceLock};
 
 use tempfile::TempDir;
 
-use super::interrupt;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, ErrorKind, Result, refuse};
+
+type Stages = MutexGuard<'static, Vec<PathBuf>>;
+
+/// Locks the list of staging folders that a signal removes. Only the command keeps such a list.
+pub(crate) static STAGE_REGISTRY: OnceLock<fn() -> Result<Stages>> = OnceLock::new();
+
+fn lock_stages() -> Result<Option<Stages>> {
+    STAGE_REGISTRY.get().map(|lock| lock()).transpose()
+}
 
 /// Claims each path that is given, before any work is done. No two may lead to the same file.
 pub(crate) fn claim<const N: usize>(
@@ -47,7 +56,7 @@ impl Output {
 
     fn new(target: &Path, force: bool, ours: Option<fn(&str) -> bool>) -> Result<Self> {
         check_free(target, force, ours)?;
-        // Through a link, the place that it leads to is replaced.
+        // If the target is a symbolic link, what it points to is replaced.
         let target = target.canonicalize().unwrap_or_else(|_| target.to_owned());
         let output = Self { target, stage: OnceLock::new(), force, ours };
         // A place that cannot be written is refused before the work is done.
@@ -64,11 +73,11 @@ impl Output {
     }
 
     fn new_stage(&self) -> Result<TempDir> {
-        let (parent, mut unfinished) = (self.parent(), interrupt::unfinished()?);
+        let (parent, mut stages) = (self.parent(), lock_stages()?);
         let mut make = || {
             fs::create_dir_all(parent)?;
             let stage = tempfile::Builder::new().prefix(".loopcast-").tempdir_in(parent)?;
-            unfinished.push(stage.path().to_owned());
+            stages.iter_mut().for_each(|stages| stages.push(stage.path().to_owned()));
             self.ours.map_or(Ok(()), |_| fs::create_dir(stage.path().join("new"))).map(|()| stage)
         };
         make().map_err(|cause: io::Error| Error::writing(&self.target, cause))
@@ -98,8 +107,7 @@ impl Output {
 
     /// Writes a single file and commits it.
     pub fn commit_file(self, bytes: &[u8]) -> Result<()> {
-        write_synced(&self.staged()?, bytes)
-            .map_err(|cause| Error::writing(&self.target, cause))?;
+        write_synced(&self.staged()?, bytes).map_err(|it| Error::writing(&self.target, it))?;
         self.commit()
     }
 
@@ -107,7 +115,7 @@ impl Output {
         check_free(&self.target, self.force, self.ours)?;
         let failed = |cause| Error::writing(&self.target, cause);
         let new = self.staged()?;
-        let (old, _uninterrupted) = (new.with_file_name("old"), interrupt::unfinished()?);
+        let (old, _uninterrupted) = (new.with_file_name("old"), lock_stages()?);
         if self.target.is_dir() {
             fs::rename(&self.target, &old).map_err(failed)?;
         }
@@ -141,32 +149,24 @@ pub(crate) fn write_synced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.sync_all()
 }
 
+pub(crate) fn names_in(folder: &Path) -> Result<BTreeSet<String>> {
+    let entries = folder.read_dir().map_err(|cause| Error::reading(folder, cause))?;
+    Ok(entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+}
+
+/// Refuses a target that is in use. `ours` is given for a folder, as in [`Output`].
 pub(crate) fn check_free(target: &Path, force: bool, ours: Option<fn(&str) -> bool>) -> Result<()> {
-    let shown = target.display();
-    let taken = match ours {
-        _ if !target.exists() => false,
-        None if !target.is_file() => refuse!("{shown} is not a plain file; name a file to write"),
-        None => true,
-        Some(_) if !target.is_dir() => {
-            refuse!("{shown} already exists as a file; name a folder to write")
-        }
-        Some(ours) => {
-            let entries = fs::read_dir(target).map_err(|cause| Error::reading(target, cause))?;
-            let names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
-            if let Some(other) = names.iter().find(|name| !name.to_str().is_some_and(ours)) {
-                refuse!(
-                    "{shown} already exists and holds {}, which even --force does not replace; name \
-                     another folder",
-                    other.display()
-                );
-            }
-            !names.is_empty()
-        }
+    let why = match ours {
+        _ if !target.exists() => return Ok(()),
+        None if !target.is_file() => "is not a plain file; name a file to write",
+        Some(_) if !target.is_dir() => "already exists as a file; name a folder to write",
+        Some(ours) if let Some(other) = names_in(target)?.iter().find(|it| !ours(it)) => &format!(
+            "already exists and holds {other}, which even `force` does not replace; name another folder"
+        ),
+        _ if force || (ours.is_some() && names_in(target)?.is_empty()) => return Ok(()),
+        _ => "already exists; name another place, or replace it with `force`",
     };
-    if taken && !force {
-        refuse!("{shown} already exists; name another place, or replace it with --force");
-    }
-    Ok(())
+    Err(Error::new(ErrorKind::Exists, format!("{} {why}", target.display())).about_file(target))
 }
 
 /// One item on each line.

@@ -5,15 +5,45 @@ use std::collections::BTreeMap;
 use toml::{Spanned, Value};
 
 use crate::disk::input::line_at;
-use crate::error::{Error, Result, quoted, refuse};
+use crate::error::{Error, ErrorKind, Result, quoted, refuse};
+use crate::version::Format;
 
-/// The version of sweep and scenario files that this release writes and reads.
-const FORMAT: i64 = 1;
+/// The versions of sweep and scenario files. A file that gives none has version 1.
+const FORMAT: Format<BTreeMap<String, Setting>> = Format(&[]);
 
 pub(crate) struct Setting {
     pub value: Value,
-    /// The file, line and key, for messages.
-    pub place: String,
+    pub place: Place,
+}
+
+/// Where a setting stands, with its key as the file spells it.
+#[derive(Debug, Clone)]
+pub(crate) struct Place {
+    file: String,
+    line: usize,
+    key: String,
+}
+
+impl Place {
+    /// Keys ignore letter case, and may be spelt with hyphens as flags are.
+    fn normal_key(&self) -> String {
+        self.key.to_lowercase().replace('-', "_")
+    }
+
+    /// Puts the file, the line and the key into an error.
+    pub fn locate(&self, error: Error) -> Error {
+        error.about_setting(&self.normal_key()).at(&self.key).at_line(self.line).in_file(&self.file)
+    }
+
+    pub fn refuse<T>(&self, why: impl Into<String>) -> Result<T> {
+        Err(self.locate(Error::input(why)))
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: line {}: {}", self.file, self.line, self.key)
+    }
 }
 
 pub(crate) struct Settings {
@@ -22,36 +52,35 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// Keys ignore letter case, and may be spelt with hyphens as flags are.
     pub fn parse(text: &str, file: &str) -> Result<Self> {
         let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
             let line = line_at(text, error.span().map_or(0, |span| span.start));
             let source = quoted(text.lines().nth(line - 1).unwrap_or("").trim());
-            Error::input(format!(
-                "{file}: line {line}: {source} is not valid TOML: {}",
-                error.message()
-            ))
+            let what = format!("{source} is not valid TOML: {}", error.message());
+            Error::input(what).at_line(line).in_file(file)
         })?;
-        let mut settings = Self { entries: BTreeMap::new(), asked: Vec::new() };
         if table.len() > 1000 {
-            refuse!("{file}: it has {} keys, which is no file of settings", table.len());
+            let what = format!("it has {} keys, which is no file of settings", table.len());
+            return Err(Error::new(ErrorKind::PastLimit, what).in_file(file));
         }
+        let mut settings = Self { entries: BTreeMap::new(), asked: Vec::new() };
         for (key, value) in table {
-            let place =
-                format!("{file}: line {}: {}", line_at(text, key.span().start), key.get_ref());
-            let key = key.get_ref().to_lowercase().replace('-', "_");
-            if let Some(twin) = settings.entries.insert(key, Setting { value, place }) {
-                refuse!("{}: the key is given twice; keep one", twin.place);
-            }
+            let line = line_at(text, key.span().start);
+            let place = Place { file: file.to_owned(), line, key: key.into_inner() };
+            let twin = settings.entries.insert(place.normal_key(), Setting { value, place });
+            twin.map_or(Ok(()), |it| it.place.refuse("the key is given twice; keep one"))?;
         }
-        match settings.take("format") {
-            None | Some(Setting { value: Value::Integer(FORMAT), .. }) => Ok(settings),
-            Some(Setting { value, place }) => {
-                refuse!(
-                    "{place}: this release reads format {FORMAT}, not {value}; use a newer loopcast"
-                )
-            }
-        }
+        let given = settings.take("format");
+        let version = match given.as_ref().map(|it| (&it.value, &it.place)) {
+            None => 1,
+            Some((&Value::Integer(version @ 0..), _)) => version as u64,
+            Some((value, place)) => place.refuse(format!("{value} is no version; write 1"))?,
+        };
+        FORMAT.upgrade(version, &mut settings.entries).map_err(|error| match &given {
+            Some(given) => given.place.locate(error),
+            None => error.in_file(file),
+        })?;
+        Ok(settings)
     }
 
     pub fn take(&mut self, key: &'static str) -> Option<Setting> {
@@ -68,13 +97,10 @@ impl Settings {
         let Some(Setting { value, place }) = self.take(key) else { return Ok(Vec::new()) };
         let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
         if items.is_empty() {
-            refuse!("{place}: the list is empty; give at least one value, or leave the key out");
+            place.refuse("the list is empty; give at least one value, or leave the key out")?
         }
-        items
-            .iter()
-            .map(|item| read(&scalar(item)?))
-            .collect::<Result<_>>()
-            .map_err(|e| e.at(place))
+        let items = items.iter().map(|item| read(&scalar(item)?));
+        items.collect::<Result<_>>().map_err(|error| place.locate(error))
     }
 
     pub fn single<T>(
@@ -82,20 +108,14 @@ impl Settings {
         key: &'static str,
         read: impl Fn(&str) -> Result<T>,
     ) -> Result<Option<T>> {
-        let read = |it: Setting| {
-            scalar(&it.value).and_then(|text| read(&text)).map_err(|e| e.at(it.place))
-        };
-        self.take(key).map(read).transpose()
+        let Some(Setting { value, place }) = self.take(key) else { return Ok(None) };
+        scalar(&value).and_then(|text| read(&text)).map(Some).map_err(|error| place.locate(error))
     }
 
     /// Refuses the keys that were never asked for.
     pub fn finish(self) -> Result<()> {
-        match self.entries.into_values().next() {
-            None => Ok(()),
-            Some(left) => {
-                refuse!("{}: unknown key; the keys are {}", left.place, self.asked.join(", "))
-            }
-        }
+        let Some(left) = self.entries.values().next() else { return Ok(()) };
+        left.place.refuse(format!("unknown key; the keys are {}", self.asked.join(", ")))
     }
 }
 

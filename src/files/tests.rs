@@ -142,7 +142,7 @@ fn read_scenario(bytes: &[u8]) -> bool {
 }
 
 fn read_sweep(bytes: &[u8]) -> bool {
-    Sweep::parse(&String::from_utf8_lossy(bytes), "s.toml", Path::new(""), 1, None).is_ok()
+    Sweep::parse(&String::from_utf8_lossy(bytes), 1, None).is_ok()
 }
 
 fn read_rows(bytes: &[u8]) -> bool {

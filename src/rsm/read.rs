@@ -92,7 +92,7 @@ impl Columns {
             refuse!("{} is both the response and a factor; drop the factor", quoted(response));
         }
         if path.join(manifest::FILE).exists() {
-            Dataset::open(&[path.to_owned()])?.notes.iter().for_each(|note| observer.note(note));
+            Dataset::open(path)?.notes().iter().for_each(|note| observer.note(note));
         }
         let required = &[names, &[response]].concat();
         let optional = &|name: &str| SEPARATING.iter().any(|it| same_name(it, name));

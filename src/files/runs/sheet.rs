@@ -19,10 +19,15 @@ impl Sheet {
         self.0.write_field(&*inert(text)).expect(IN_MEMORY);
     }
 
+    /// Writes a number as it is spelt. A leading minus sign needs no guard.
+    pub fn numeral(&mut self, numeral: &str) {
+        self.0.write_field(numeral).expect(IN_MEMORY);
+    }
+
     pub fn cell(&mut self, cell: &Cell) {
         match cell {
             Cell::Text(text) => self.text(text),
-            number => self.0.write_field(number.to_string()).expect(IN_MEMORY),
+            number => self.numeral(&number.to_string()),
         }
     }
 

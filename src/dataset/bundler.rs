@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::drawn::{self, Bundle, Drawn, Parameters, Span, TEXT_KEYS};
 use super::grid::{Grid, Position};
-use super::{Bundle, Drawn, Parameters, Span};
 use crate::error::Result;
 use crate::files::description::MACHINE_KEYS;
 use crate::files::inputs::Files;
@@ -17,7 +17,7 @@ const BUNDLE_SCENARIOS: usize = 16;
 const PLATFORM_BYTES: u64 = 64 << 20;
 
 /// Yields bundles of consecutive scenarios of one workload.
-pub(super) struct Drafts<'a, I> {
+pub(super) struct Bundler<'a, I> {
     grid: &'a Grid,
     files: Files,
     /// The scenarios that are left: some of one span, and the further spans.
@@ -29,7 +29,7 @@ pub(super) struct Drafts<'a, I> {
     platform_bytes: u64,
 }
 
-impl<'a, I> Drafts<'a, I> {
+impl<'a, I> Bundler<'a, I> {
     pub fn new(grid: &'a Grid, files: Files, spans: I) -> Self {
         let platforms = HashMap::new();
         Self { grid, files, span: 0..0, spans, pass: 0, platforms, platform_bytes: 0 }
@@ -41,8 +41,8 @@ impl<'a, I> Drafts<'a, I> {
             grid.seed.of("workload").nth(position.workload).nth(position.ids.replication)
         };
         let costs = (loop_seed(&grid.position(self.span.start)), Shared::default());
-        let (mut drafts, mut bytes, mut cost_bytes, mut size) = (Vec::new(), 0, 0, 0);
-        while !self.span.is_empty() && drafts.len() < BUNDLE_SCENARIOS && bytes < PLATFORM_BYTES {
+        let (mut draws, mut bytes, mut cost_bytes, mut size) = (Vec::new(), 0, 0, 0);
+        while !self.span.is_empty() && draws.len() < BUNDLE_SCENARIOS && bytes < PLATFORM_BYTES {
             let position = grid.position(self.span.start);
             if loop_seed(&position) != costs.0 {
                 break;
@@ -60,25 +60,27 @@ impl<'a, I> Drafts<'a, I> {
                 .fold(seed, |seed, (key, text)| seed.of(key).of(text));
             let platform = (seed, self.platform(position.pass, seed, recipe.machine.bytes()));
             bytes += recipe.machine.bytes();
-            size += super::size(recipe.costs.tasks(), recipe.machine.workers());
+            size += drawn::size(recipe.costs.tasks(), recipe.machine.workers());
             // Costs given as times are scaled anew for each highest speed.
             let rescaled = recipe.costs.is_timed()
                 && ["speed", "platform"].iter().any(|key| description.text(key).is_some());
             *(if rescaled { &mut bytes } else { &mut cost_bytes }) += recipe.costs.bytes();
             cost_bytes = cost_bytes.min(recipe.costs.bytes());
             let sources = Sources { workload: costs.clone(), platform };
-            drafts.push(move || {
+            draws.push(move || {
                 let scenario =
                     recipe.draw(&sources).map_err(|error| grid.fault_in(&position, error))?;
                 let cells =
                     grid.columns.iter().map(|name| grid.cell(position.row, name).to_owned());
-                let parameters = Parameters::of(&description, recipe.network, cells.collect());
+                let texts = TEXT_KEYS.map(|key| description.text(key).unwrap_or("").to_owned());
+                let parameters =
+                    Parameters { texts, network: recipe.network, cells: cells.collect() };
                 Ok(Drawn { ids: position.ids, scenario, parameters })
             });
             self.span.start += 1;
         }
-        let scenarios = drafts.len() as u64;
-        let draw = Box::new(move || drafts.into_iter().map(|draw| draw()).collect());
+        let scenarios = draws.len() as u64;
+        let draw = Box::new(move || draws.into_iter().map(|draw| draw()).collect());
         Ok(Bundle { scenarios, bytes: bytes + cost_bytes, size, draw })
     }
 
@@ -95,7 +97,7 @@ impl<'a, I> Drafts<'a, I> {
     }
 }
 
-impl<'a, I: Iterator<Item = Span>> Iterator for Drafts<'a, I> {
+impl<'a, I: Iterator<Item = Span>> Iterator for Bundler<'a, I> {
     type Item = Result<Bundle<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
