@@ -61,7 +61,7 @@ pub mod dataset;
 #[cfg(feature = "selector")]
 mod disk;
 #[cfg(feature = "cli")]
-mod files;
+pub mod files;
 #[cfg(feature = "cli")]
 pub mod jobs;
 #[cfg(feature = "cli")]

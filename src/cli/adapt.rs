@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::options::{Common, count_in, selector};
 use super::print;
-use super::scenario::{Described, ScenarioFlags};
+use super::scenario::{self, ScenarioFlags};
 use crate::adapt::experiment::{Contender, Prior, Step};
 use crate::adapt::rows::Rows;
 use crate::adapt::search::search;
@@ -17,6 +17,7 @@ use crate::adapt::setup::{self, Setup};
 use crate::adapt::standings::Standings;
 use crate::agent::tuning::Tuning;
 use crate::error::{Result, refuse};
+use crate::files::ScenarioSource;
 use crate::files::inputs::Files;
 use crate::files::output::{claim, lines};
 use crate::report::adapt::{self as report, Chapter, Overview};
@@ -230,9 +231,9 @@ impl Adapt {
                 rows.as_mut().map_or(Ok(()), |rows| rows.add(&experiment, step))
             })?;
             let (standings, described) =
-                (Standings::new(&experiment, &ledger), Described::resolved(description, recipe));
+                (Standings::new(&experiment, &ledger), ScenarioSource::new(description, recipe));
             let table = step_costs.map(|name| ("step costs".to_owned(), name));
-            let settings = table.into_iter().chain(described.settings()).collect();
+            let settings = table.into_iter().chain(scenario::settings(&described)).collect();
             let mut chapter = Chapter::new(&experiment, &standings, settings);
             if page.is_some() {
                 chapter.illustrate(&experiment, &standings, &ledger);
@@ -240,7 +241,7 @@ impl Adapt {
             overview.add(&experiment, &standings);
             chapters.push(chapter);
             let further: Vec<_> =
-                described.assumed_items().filter(|it| !assumed.contains(it)).collect();
+                scenario::assumed_items(&described).filter(|it| !assumed.contains(it)).collect();
             assumed.extend(further);
             let about = json!({
                 "name": experiment.name,
@@ -250,7 +251,7 @@ impl Adapt {
                 "tolerance": experiment.tolerance,
                 "nominal": experiment.nominal,
                 "oracle_kind": experiment.oracle,
-                "assumed": described.assumed_json(),
+                "assumed": described.assumed(),
             });
             answers.push(print::merged([about, json!(standings)]));
         }

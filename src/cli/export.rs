@@ -6,14 +6,12 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::options::{Common, ModelFlags};
-use super::scenario::ScenarioFlags;
+use super::scenario::{self, ScenarioFlags};
 use super::{dataset, print};
 use crate::error::Result;
 use crate::files::output::Output;
-use crate::files::simgrid::export;
 use crate::report::words::count;
 use crate::scenario::random::Seed;
-use crate::study::draws::Draws;
 use crate::train::{Corpus, aslib};
 
 /// Hand over to other tools
@@ -145,20 +143,17 @@ impl Aslib {
 
 impl Simgrid {
     fn run(self, common: &Common) -> Result<()> {
-        let described = self.scenario.describe()?;
-        let out = Output::folder(&self.out, self.force, export::is_export_file)?;
-        let (costs_flop, hosts) =
-            Draws::new(described.recipe.clone(), Seed(common.seed), None).first_in_full()?;
-        export::write(out, &costs_flop, &hosts, &described.recipe.network)?;
-        let (tasks, workers) = (costs_flop.len(), hosts.len());
+        let described = self.scenario.load()?;
+        described.write_simgrid(common.seed, &self.out, self.force)?;
+        let (tasks, workers) = (described.recipe.costs.tasks(), described.recipe.machine.workers());
         print::result(
             common,
-            json!({"tasks": tasks, "workers": workers, "assumed": described.assumed_json()}),
+            json!({"tasks": tasks, "workers": workers, "assumed": described.assumed()}),
             || {
                 format!(
                     "Wrote {tasks} tasks and {workers} workers to {}.\n{}",
                     self.out.display(),
-                    described.assumed_line()
+                    scenario::assumed_line(&described)
                 )
             },
         )

@@ -1,17 +1,14 @@
 //! The flags that describe a scenario.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
-use serde_json::{Value, json};
 
 use super::print;
 use crate::error::Result;
-use crate::files::description::{self, Description, NEXT_FILE, Origin};
-use crate::files::inputs::Files;
+use crate::files::description::NEXT_FILE;
+use crate::files::{Description, ScenarioSource};
 use crate::report::words;
-use crate::scenario::recipe::Recipe;
 
 /// Declares each flag as text, under the name of its key in a [`Description`].
 macro_rules! flags {
@@ -89,88 +86,53 @@ flags! {
     }
 }
 
-/// The scenario that the user described, and the values that were assumed where they said nothing.
-pub(super) struct Described {
-    pub recipe: Recipe,
-    description: Description,
-    assumed: Vec<(&'static str, Value, String)>,
-    /// What the user has been told about its files.
-    pub notes: Vec<String>,
-}
-
 impl ScenarioFlags {
-    pub fn describe(&self) -> Result<Described> {
-        let mut files = Files::default();
-        let described = Described::new(self.description()?, &mut files)?;
-        print::notes(&files.notes);
-        Ok(Described { notes: files.notes, ..described })
+    /// Reads the scenario's files, and prints the readers' notes.
+    pub fn load(&self) -> Result<ScenarioSource> {
+        self.description()?.load().inspect(|source| print::notes(source.notes()))
     }
 
     /// What the flags say, which may be only a part of a scenario.
     pub fn description(&self) -> Result<Description> {
         let mut description =
-            self.scenario.as_deref().map(Description::load).transpose()?.unwrap_or_default();
-        let costs = Some(self.costs.join(NEXT_FILE)).filter(|_| !self.costs.is_empty());
-        for (key, text) in self.given().chain(costs.iter().map(|names| ("costs", names))) {
-            let place = format!("--{}", key.replace('_', "-"));
-            description.set(key, text.clone(), Arc::new(Origin { place, ..Origin::default() }));
+            self.scenario.as_ref().map_or(Ok(Description::new()), Description::read)?;
+        if !self.costs.is_empty() {
+            description = description.with_cost_files(&self.costs);
         }
-        Ok(description)
+        self.given().try_fold(description, |description, (key, text)| description.with(key, text))
     }
 }
 
-impl Described {
-    pub fn new(description: Description, files: &mut Files) -> Result<Self> {
-        description.resolve(files).map(|recipe| Self::resolved(description, recipe))
-    }
-
-    pub fn resolved(description: Description, recipe: Recipe) -> Self {
-        let network = recipe.network;
-        let bandwidth = match network.bandwidth {
-            f64::INFINITY => (json!("unlimited"), "unlimited".to_owned()),
-            limit => (json!(limit), format!("{} B/s", words::figure(limit))),
+/// The assumed settings in words. The speed is left out for timed costs, as it has no effect there.
+fn assumed(source: &ScenarioSource) -> Vec<(String, String)> {
+    let in_words = |(key, value): (&str, f64)| {
+        let text = match (key, value) {
+            ("speed", _) if source.recipe.costs.is_timed() => return None,
+            ("speed", _) => words::scaled(value) + "f",
+            ("overhead" | "latency", _) => words::round_time(value),
+            ("bandwidth", f64::INFINITY) => "unlimited".to_owned(),
+            ("bandwidth", _) => format!("{} B/s", words::figure(value)),
+            _ => value.to_string(),
         };
-        let mut assumed = vec![
-            ("speed", json!(1e9), "1Gf".to_owned()),
-            ("availability", json!(1.0), "1".to_owned()),
-            ("overhead", json!(network.overhead_s), words::round_time(network.overhead_s)),
-            ("latency", json!(network.latency_s), words::round_time(network.latency_s)),
-            ("bandwidth", bandwidth.0, bandwidth.1),
-            ("message_bytes", json!(network.message_bytes), network.message_bytes.to_string()),
-        ];
-        let given = |key: &str| description.text(key).is_some();
-        assumed.retain(|&(key, ..)| match key {
-            "speed" => !given(key) && !given("platform"),
-            "availability" => !given(key) && !given("platform") && !given("availability_file"),
-            _ => !given(key),
-        });
-        Self { recipe, description, assumed, notes: Vec::new() }
-    }
+        Some((key.replace('_', " "), text))
+    };
+    source.assumed().iter().filter_map(in_words).collect()
+}
 
-    /// The speed of equal workers makes no difference to costs that are times.
-    fn shown(&self) -> impl Iterator<Item = &(&'static str, Value, String)> {
-        self.assumed.iter().filter(|it| it.0 != "speed" || !self.recipe.costs.is_timed())
-    }
+/// What was given and then what was assumed, as names and values.
+pub(super) fn settings(source: &ScenarioSource) -> Vec<(String, String)> {
+    let given = Description::keys().filter_map(|key| {
+        Some((key.replace('_', " "), source.description.text(key)?.replace(NEXT_FILE, ", ")))
+    });
+    given.chain(assumed(source).into_iter().map(|(key, text)| (key, text + " (assumed)"))).collect()
+}
 
-    /// What was given and then what was assumed, as names and values.
-    pub fn settings(&self) -> Vec<(String, String)> {
-        let given = description::keys()
-            .filter_map(|key| Some((key, self.description.text(key)?.replace(NEXT_FILE, ", "))));
-        let assumed = self.shown().map(|it| (it.0, format!("{} (assumed)", it.2)));
-        given.chain(assumed).map(|(key, value)| (key.replace('_', " "), value)).collect()
-    }
+pub(super) fn assumed_items(source: &ScenarioSource) -> impl Iterator<Item = String> {
+    assumed(source).into_iter().map(|(key, text)| format!("{key} {text}"))
+}
 
-    pub fn assumed_json(&self) -> Value {
-        Value::Object(self.assumed.iter().map(|it| (it.0.to_owned(), it.1.clone())).collect())
-    }
-
-    pub fn assumed_items(&self) -> impl Iterator<Item = String> {
-        self.shown().map(|it| format!("{} {}", it.0.replace('_', " "), it.2))
-    }
-
-    /// A line of text, or none if nothing was assumed.
-    pub fn assumed_line(&self) -> String {
-        let items: Vec<String> = self.assumed_items().collect();
-        if items.is_empty() { String::new() } else { format!("Assumed: {}.\n", items.join(", ")) }
-    }
+/// A line of text, or none if nothing was assumed.
+pub(super) fn assumed_line(source: &ScenarioSource) -> String {
+    let items: Vec<String> = assumed_items(source).collect();
+    if items.is_empty() { String::new() } else { format!("Assumed: {}.\n", items.join(", ")) }
 }

@@ -8,9 +8,10 @@ use serde_json::{Map, Value, json};
 
 use super::options::{Common, ModelFlags, count_in, tolerance};
 use super::print;
-use super::scenario::{Described, ScenarioFlags};
+use super::scenario::{self, ScenarioFlags};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::files::ScenarioSource;
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
 use crate::report::verdict::sentence;
@@ -79,7 +80,7 @@ impl Adviser<'_> {
     }
 
     /// `whose` names the scenario in a warning.
-    fn answer(&mut self, described: &Described, whose: &str) -> Result<Answer> {
+    fn answer(&mut self, described: &ScenarioSource, whose: &str) -> Result<Answer> {
         let (command, model) = (self.command, &self.selector.0);
         let draws = Draws::new(described.recipe.clone(), self.seed, Some(command.samples));
         let mut choice = self.selector.choose(&draws, &self.among, command.tolerance)?;
@@ -123,7 +124,7 @@ impl Adviser<'_> {
             "in_range": outside.is_empty(),
             "outside": outside,
             "samples": draws.count,
-            "assumed": described.assumed_json(),
+            "assumed": described.assumed(),
             "feature_set": model.feature_set,
             "features": features.collect::<Map<_, _>>(),
             "results": choice.results,
@@ -157,10 +158,13 @@ impl Select {
         if let Some(path) = &self.table {
             return self.for_table(&mut adviser, path, common);
         }
-        let described = self.scenario.describe()?;
+        let described = self.scenario.load()?;
         let answer = adviser.answer(&described, "this scenario")?;
-        let notes =
-            if described.notes.is_empty() { json!({}) } else { json!({"notes": described.notes}) };
+        let notes = if described.notes().is_empty() {
+            json!({})
+        } else {
+            json!({"notes": described.notes().iter().map(|it| super::flags::with_flags(it)).collect::<Vec<_>>()})
+        };
         let text = self.text(&answer, &described);
         let json = print::merged([answer.json, notes, adviser.usage()]);
         print::result(common, json, || text)
@@ -177,8 +181,10 @@ impl Select {
         for row in bar.wrap_iter(0..table.len()) {
             let (mut description, place) = (shared.clone(), table.place(row));
             table.apply(row, &[], &mut description);
-            let answer =
-                Described::new(description, &mut files).and_then(|it| adviser.answer(&it, &place));
+            let answer = description
+                .resolve(&mut files)
+                .map(|it| ScenarioSource::new(description, it))
+                .and_then(|it| adviser.answer(&it, &place));
             let placed = |error: Error| {
                 if error.to_string().starts_with(&place) { error } else { error.at(&place) }
             };
@@ -222,7 +228,7 @@ impl Select {
             .collect()
     }
 
-    fn text(&self, Answer { choice, settings, .. }: &Answer, described: &Described) -> String {
+    fn text(&self, Answer { choice, settings, .. }: &Answer, described: &ScenarioSource) -> String {
         let sized = |it: Technique| {
             it.sized(described.recipe.costs.tasks(), described.recipe.machine.workers())
         };
@@ -268,7 +274,7 @@ impl Select {
         format!(
             "{text}\n{}\n{}",
             print::table(&headings, choice.results.iter().map(padded)),
-            described.assumed_line()
+            scenario::assumed_line(&described)
         )
     }
 }

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::options::{Common, count_in, named, tolerance};
 use super::print;
-use super::scenario::{Described, ScenarioFlags};
+use super::scenario::{self, ScenarioFlags};
 use crate::engine::{Engine, Run};
 use crate::error::{Result, refuse};
+use crate::files::ScenarioSource;
 use crate::files::output::{claim, lines};
 use crate::report::verdict::Verdict;
 use crate::report::words::count;
@@ -75,7 +76,7 @@ fn schedule(text: &str) -> Result<(String, [Technique; 2])> {
 
 impl Simulate {
     pub fn run(self, common: &Common) -> Result<()> {
-        let described = self.scenario.describe()?;
+        let described = self.scenario.load()?;
         let draws = Draws::new(described.recipe.clone(), Seed(common.seed), self.samples);
         let [report_out, trace_out, order_out] =
             claim([&self.report, &self.trace, &self.order_out], self.force)?;
@@ -113,7 +114,7 @@ impl Simulate {
         }
         if let Some(out) = report_out {
             let timelines = timelines(&mut engine, &draws, &ranking, &advice)?;
-            let scenario = (&summary(&draws)[..], &described.settings()[..], size);
+            let scenario = (&summary(&draws)[..], &scenario::settings(&described)[..], size);
             out.commit_file(page::render(scenario, &verdict, &ranking, &timelines).as_bytes())?;
         }
         if let Some((out, order)) = order {
@@ -122,11 +123,15 @@ impl Simulate {
         let json = Answer {
             backend: engine.usage().backend(),
             usage: engine.usage(),
-            scenario: json!({"tasks": first.tasks(), "workers": first.workers(), "samples": draws.count, "assumed": described.assumed_json()}),
+            scenario: json!({"tasks": first.tasks(), "workers": first.workers(), "samples": draws.count, "assumed": described.assumed()}),
             advice: &advice,
             current: current.as_ref(),
             notices: &notices,
-            notes: &described.notes,
+            notes: &described
+                .notes()
+                .iter()
+                .map(|it| super::flags::with_flags(it))
+                .collect::<Vec<_>>(),
             ranking: &ranking,
         };
         let shows_all = self.all || !self.technique.is_empty();
@@ -191,7 +196,7 @@ fn timelines(
 
 fn text(
     draws: &Draws,
-    described: &Described,
+    described: &ScenarioSource,
     verdict: &Verdict,
     ranking: &Ranking,
     shows_all: bool,
@@ -212,5 +217,5 @@ fn text(
     {
         text += &format!("Sizes of {technique}: {}\n", lines(sizes).trim_end().replace('\n', " "));
     }
-    text + &summary(draws) + ".\n" + &described.assumed_line()
+    text + &summary(draws) + ".\n" + &scenario::assumed_line(&described)
 }

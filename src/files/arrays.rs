@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use npyz::{DType, NpyFile, TypeChar};
 use serde::Deserialize;
 
-use super::costs::{Found, Reading};
 use super::number::Mark;
+use super::reading::{Reading, Recording};
 use super::value::Value;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
@@ -46,7 +46,7 @@ pub(super) fn from_npy(bytes: &[u8]) -> Result<Vec<f64>> {
         };
     }
     let DType::Plain(element) = file.dtype() else { refuse!("the array holds records; {NPY_FIX}") };
-    let values = match (element.type_char(), element.size_field()) {
+    Ok(match (element.type_char(), element.size_field()) {
         (TypeChar::Float, 8) => file.into_vec().map_err(damaged)?,
         (TypeChar::Float, 4) => values!(f32),
         (TypeChar::Int, 8) => values!(i64),
@@ -58,17 +58,7 @@ pub(super) fn from_npy(bytes: &[u8]) -> Result<Vec<f64>> {
         (TypeChar::Uint, 2) => values!(u16),
         (TypeChar::Uint, 1) => values!(u8),
         _ => refuse!("the array has the type {element}; {NPY_FIX}"),
-    };
-    checked(values)
-}
-
-fn checked(values: Vec<f64>) -> Result<Vec<f64>> {
-    match values.iter().position(|value| !(value.is_finite() && *value >= 0.0)) {
-        Some(at) => {
-            refuse!("the cost at index {at} is {}; it must be finite and not negative", values[at])
-        }
-        None => Ok(values),
-    }
+    })
 }
 
 /// Whether text starts as a JSON array or object does, and not as a title in brackets.
@@ -116,7 +106,7 @@ impl Task {
 }
 
 /// Costs from an array, or from an object of names and costs. A cost may be text such as "250ms".
-fn from_items(json: serde_json::Value, how: &Reading) -> Result<Found> {
+fn from_items(json: serde_json::Value, how: &Reading) -> Result<Recording> {
     let items: Vec<(String, serde_json::Value)> = match json {
         serde_json::Value::Object(fields) => {
             fields.into_iter().map(|it| (quoted(&it.0), it.1)).collect()
@@ -133,10 +123,10 @@ fn from_items(json: serde_json::Value, how: &Reading) -> Result<Found> {
             value => value.map_err(|error| error.at(format_args!("at {place}"))),
         }
     };
-    Found::of_values(items.into_iter().map(value).collect::<Result<_>>()?, how)
+    Recording::of_values(items.into_iter().map(value).collect::<Result<_>>()?, how.unit)
 }
 
-pub(super) fn from_json(text: &str, how: &Reading) -> Result<Found> {
+pub(super) fn from_json(text: &str, how: &Reading) -> Result<Recording> {
     #[derive(Deserialize)]
     struct Keys {
         workflow: Option<serde::de::IgnoredAny>,
@@ -144,7 +134,7 @@ pub(super) fn from_json(text: &str, how: &Reading) -> Result<Found> {
     let invalid = |cause: serde_json::Error| Error::input(format!("{cause}; {JSON_KINDS}"));
     // Plain numbers take far less memory this way.
     if let Ok(numbers) = serde_json::from_str(text) {
-        return Found::of_numbers(checked(numbers)?, None, how);
+        return Recording::of_numbers(numbers, how.unit);
     } else if text.trim_start().starts_with('[')
         || serde_json::from_str::<Keys>(text).map_err(invalid)?.workflow.is_none()
     {
@@ -161,18 +151,16 @@ pub(super) fn from_json(text: &str, how: &Reading) -> Result<Found> {
     let listing = kinds.iter().take(30).map(listed).collect::<Vec<_>>().join(", ");
     let values = match kind {
         None if kinds.len() > 1 => {
-            refuse!("the workflow has several kinds of task: {listing}; pick one with --task-kind")
+            refuse!("the workflow has several kinds of task: {listing}; pick one with `task_kind`")
         }
         None => kinds.into_values().next().unwrap_or_default(),
-        Some(kind) => match kinds
-            .get(kind)
-            .or_else(|| kinds.iter().find(|it| it.0.eq_ignore_ascii_case(kind)).map(|it| it.1))
-        {
-            Some(times) => times.clone(),
-            None => {
-                refuse!("the workflow has no task of the kind {}; it has {listing}", quoted(kind))
-            }
-        },
+        Some(kind) => {
+            let in_any_case = kinds.iter().find(|it| it.0.eq_ignore_ascii_case(kind));
+            let Some(times) = kinds.get(kind).or(in_any_case.map(|it| it.1)) else {
+                refuse!("the workflow has no task of the kind {}; it has {listing}", quoted(kind));
+            };
+            times.clone()
+        }
     };
-    Found::of_numbers(checked(values)?, Some((CostUnit::SECONDS, "runtimeInSeconds")), how)
+    Recording::of_numbers(values, how.stated_unit(Some((CostUnit::SECONDS, "runtimeInSeconds")))?)
 }

@@ -1,13 +1,13 @@
 //! Finds the column of a table that holds the costs, and reads its cells in one unit.
 
-use super::costs::Reading;
 use super::dialect::Row;
-use super::headings::{END, START, has_word, is_cost_name, is_id_name, unit_in};
+use super::headings::{END, START, has_word, is_cost_name, is_id_name, is_summary, unit_in};
 use super::number::{Mark, is_missing};
+use super::reading::Reading;
 use super::table::Table;
 use super::value::{Value, has_unit};
 use crate::error::{Result, quoted, refuse};
-use crate::scenario::units::{self, CostUnit};
+use crate::scenario::units::CostUnit;
 
 pub(super) struct CostColumn {
     pub column: usize,
@@ -21,55 +21,9 @@ pub(super) struct CostColumn {
     takes_numbers: bool,
 }
 
-/// The unit of numbers that have none: that which the file `named`, with the name that does so, or
-/// else the flag's.
-pub(super) fn stated_unit(
-    named: Option<(CostUnit, &str)>,
-    how: &Reading,
-) -> Result<Option<CostUnit>> {
-    match (named, how.unit) {
-        (Some((named, name)), Some(given)) if named != given => refuse!(
-            "{} names another unit than --cost-unit; drop the flag, or mend the name",
-            quoted(name)
-        ),
-        _ => Ok(named.map(|it| it.0).or(how.unit)),
-    }
-}
-
-/// The unit that a value carries.
-pub(super) fn own_unit(value: Value) -> Option<CostUnit> {
-    match value {
-        Value::Number(_) => None,
-        Value::Flop(_) => Some(CostUnit::Flop),
-        Value::Seconds(_) | Value::Time(_) => Some(CostUnit::SECONDS),
-    }
-}
-
-/// A cost in `unit`, which is also that of plain numbers if `takes_numbers`.
-#[inline]
-pub(super) fn in_unit(value: Value, unit: CostUnit, takes_numbers: bool) -> Result<f64> {
-    match (value, unit) {
-        (Value::Number(number), _) if takes_numbers || number == 0.0 => Ok(number),
-        (Value::Number(number), _) => refuse!(
-            "the cost {number} has no unit, as others have; add one, or give --cost-unit for such numbers"
-        ),
-        (Value::Flop(flop), CostUnit::Flop) => Ok(flop),
-        (Value::Seconds(seconds), CostUnit::Time { exponent }) => {
-            Ok(units::shifted(seconds, -exponent))
-        }
-        (Value::Time(time), _) => refuse!(
-            "{time} is a date, not a cost; subtract two columns with --column END --minus START"
-        ),
-        _ => refuse!(
-            "the cost {value} mixes times with flop; check --cost-unit, and use one kind of unit"
-        ),
-    }
-}
-
 fn whole_numbers(table: &Table, column: usize) -> Option<Vec<f64>> {
     let whole = |cell: &str| Mark::Point.read(cell).filter(|number| number.fract() == 0.0);
-    let cells =
-        table.sample(column).filter(|cell| !is_missing(cell) && !super::costs::is_summary(cell));
+    let cells = table.sample(column).filter(|cell| !is_missing(cell) && !is_summary(cell));
     cells.map(whole).collect()
 }
 
@@ -95,14 +49,10 @@ fn only_candidate(table: &Table, taken: &[usize]) -> Result<usize> {
     let numeric = table.numeric.iter().copied().filter(|it| !taken.contains(it));
     let (ids, mut others): (Vec<usize>, Vec<usize>) = numeric.partition(|&it| is_id(table, it));
     let named = |words| others.iter().find(|&&it| has_word(table.name(it), words)).copied();
-    let subtract = match named(END).zip(named(START)) {
-        Some((end, start)) => {
-            format!("--column {} --minus {}", table.label(end), table.label(start))
-        }
-        None => "--column END --minus START".to_owned(),
-    };
+    let labelled = named(END).zip(named(START)).map(|it| [it.0, it.1].map(|it| table.label(it)));
+    let [end, start] = labelled.unwrap_or(["END", "START"].map(str::to_owned));
     others.retain(|&it| !any(it, is_date));
-    // Beside a column such as runtime_s, durations are something else, such as limits.
+    // If one column is named like runtime_s, columns of durations are taken for time limits.
     let plain: Vec<usize> = others.iter().copied().filter(|&it| !any(it, has_unit)).collect();
     if matches!(plain[..], [only] if unit_in(table.name(only)).is_some()) {
         others = plain;
@@ -110,7 +60,9 @@ fn only_candidate(table: &Table, taken: &[usize]) -> Result<usize> {
     let labels = |columns: &[usize]| {
         columns.iter().take(30).map(|&it| table.label(it)).collect::<Vec<_>>().join(", ")
     };
-    let fix = format!("name the costs' column with --column, or subtract two with {subtract}");
+    let fix = format!(
+        "name the costs' column with `column`, or subtract two with `column = {end}` `minus = {start}`"
+    );
     match (&others[..], &ids[..]) {
         (&[only], _) if is_counter(table, only) => {
             refuse!("the column {} counts up by 1, as ids do; {fix}", table.label(only))
@@ -140,7 +92,7 @@ impl CostColumn {
         let column = match &how.column {
             Some(name) => table.column(name)?,
             None if how.minus.is_some() => {
-                refuse!("--minus needs the column of the ends; give --column")
+                refuse!("`minus` needs the column of the ends; give `column`")
             }
             None => only_candidate(table, taken)?,
         };
@@ -160,19 +112,19 @@ impl CostColumn {
             );
         }
         let beside = unit_cell.and_then(|cell| Some((CostUnit::named(cell)?, cell)));
-        let stated = stated_unit(named.or(other).or(beside), how)?;
+        let stated = how.stated_unit(named.or(other).or(beside))?;
         let mark = table.mark(&Vec::from_iter(minus.into_iter().chain([column])))?;
-        let own = table.sample(column).find_map(|cell| own_unit(Value::read(cell, mark)?));
+        let own = table.sample(column).find_map(|cell| Value::read(cell, mark)?.unit());
         let Some(unit) = stated.or(own).or(unit_cell.map(|_| CostUnit::SECONDS)) else {
             let (whose, otherwise) = match table.width {
                 1 => ("the costs have".to_owned(), ""),
                 _ => (
                     format!("the column {label} has"),
-                    ". If the costs are in another, give --column",
+                    ". If the costs are in another, give `column`",
                 ),
             };
             refuse!(
-                "{whose} no unit; give --cost-unit flop, s, ms, us or ns, or name it in a header, as in \
+                "{whose} no unit; give `cost_unit = flop`, s, ms, us or ns, or name it in a header, as in \
                  runtime_s{otherwise}"
             );
         };
@@ -204,12 +156,12 @@ impl CostColumn {
 
     #[inline]
     fn cost(&self, cell: &str, takes_numbers: bool) -> Result<f64> {
-        in_unit(Value::amount(cell, self.mark, "cost")?, self.unit, takes_numbers)
+        Value::amount(cell, self.mark, "cost")?.cost_in(self.unit, takes_numbers)
     }
 
     fn difference(&self, end: &str, start: &str) -> Result<f64> {
         let value = |cell, what| Value::amount(cell, self.mark, what);
-        let cost = |value| in_unit(value, self.unit, self.takes_numbers);
+        let cost = |value: Value| value.cost_in(self.unit, self.takes_numbers);
         let difference = match (value(end, "end")?, value(start, "start")?) {
             (Value::Time(end), Value::Time(start)) => {
                 cost(Value::Seconds(end.seconds_since(start)?))?
@@ -224,7 +176,7 @@ impl CostColumn {
         };
         if difference < 0.0 {
             refuse!(
-                "the end {} is before the start {}; correct it, or swap --column and --minus",
+                "the end {} is before the start {}; correct it, or swap `column` and `minus`",
                 quoted(end),
                 quoted(start)
             );

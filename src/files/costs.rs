@@ -7,101 +7,68 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::cost_column::{CostColumn, stated_unit};
-use super::headings::{CALL, TASK, is_named, unit_in};
-use super::number::Mark;
+use super::cost_column::CostColumn;
+use super::headings::{CALL, TASK, is_named, is_summary, unit_in};
+use super::reading::{Reading, Recording, parse_file};
 use super::table::Table;
 use super::value::Value;
-use super::{arrays, cost_column, ninja};
+use super::{arrays, ninja};
 use crate::disk::input;
 use crate::error::{Result, refuse};
 use crate::scenario::costs::Costs;
 use crate::scenario::limits;
 use crate::scenario::units::{self, CostUnit};
 
-/// What the user has said about a cost file.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Reading {
-    pub column: Option<String>,
-    pub minus: Option<String>,
-    pub task_kind: Option<String>,
-    pub unit: Option<CostUnit>,
-    pub mark: Option<Mark>,
-    pub longest_first: bool,
-}
-
-/// The costs in a file.
-pub(super) struct Found {
-    pub values: Vec<f64>,
-    pub unit: CostUnit,
-}
-
-impl Found {
-    /// `named` is the unit that the file names, with the name that does so.
-    pub fn of_numbers(
-        values: Vec<f64>,
-        named: Option<(CostUnit, &str)>,
-        how: &Reading,
-    ) -> Result<Self> {
-        match stated_unit(named, how)? {
-            Some(unit) => Ok(Self { values, unit }),
-            None => refuse!("the costs have no unit; give --cost-unit flop, s, ms, us or ns"),
-        }
-    }
-
-    pub fn of_values(values: Vec<Value>, how: &Reading) -> Result<Self> {
-        let own = values.iter().find_map(|&value| cost_column::own_unit(value));
-        let unit =
-            Self::of_numbers(Vec::new(), None, &Reading { unit: how.unit.or(own), ..how.clone() })?
-                .unit;
-        let cost = |value| cost_column::in_unit(value, unit, how.unit.is_some());
-        Ok(Self { values: values.into_iter().map(cost).collect::<Result<_>>()?, unit })
-    }
-
-    /// Gives each task the lesser of its costs in two recordings.
-    fn keep_least(&mut self, other: Self) -> Result<()> {
-        let (tasks, others) = (self.values.len(), other.values.len());
-        let exponent = match (self.unit, other.unit) {
-            _ if tasks != others => refuse!(
-                "it has {others} tasks, and the first file {tasks}; several cost files must be \
-                 recordings of one loop"
-            ),
-            (CostUnit::Time { exponent: ours }, CostUnit::Time { exponent }) => exponent - ours,
-            (ours, theirs) if ours == theirs => 0,
-            _ => refuse!("one file has times and another flop; give recordings of one kind"),
-        };
-        for (cost, other) in self.values.iter_mut().zip(other.values) {
-            *cost = cost.min(units::shifted(other, exponent));
-        }
-        Ok(())
-    }
-}
-
-/// Several files are recordings of one loop.
+/// Several files are recordings of one loop, and each task gets its least cost.
 pub(super) fn read(paths: &[PathBuf], how: &Reading, notes: &mut Vec<String>) -> Result<Costs> {
-    let mut least: Option<Found> = None;
+    let mut least: Option<Recording> = None;
     for path in paths {
-        let (bytes, mut own_notes) = (input::bytes(path, input::DATA_BYTES)?, Vec::new());
-        let added = parse(&bytes, how, &mut own_notes).and_then(|found| match &mut least {
-            Some(least) => least.keep_least(found),
-            None => {
-                least = Some(found);
-                Ok(())
-            }
-        });
-        added.map_err(|error| error.at(input::name(path)))?;
-        notes.extend(own_notes.iter().map(|note| format!("{}: {note}", input::name(path))));
+        least = Some(parse_file(path, input::DATA_BYTES, notes, |bytes, notes| {
+            let next = parse(bytes, how, notes)?;
+            if let Some(least) = least.take() { lesser(least, next) } else { Ok(next) }
+        })?);
     }
-    let Found { values, unit } = least.expect("a description names at least one file");
     if paths.len() > 1 {
         notes.push(format!("each task has its least cost of the {} recordings", paths.len()));
     }
-    let costs = Costs::Measured { values: Arc::new(values), unit };
-    let costs = how.longest_first.then(|| costs.longest_first()).flatten().unwrap_or(costs);
-    notes.extend(
-        note_on_lost_cost(&costs).map(|note| format!("{}: {note}", input::name(&paths[0]))),
-    );
+    let costs = in_order(least.expect("a description names at least one file"), how);
+    let lost = note_on_lost_cost(&costs);
+    notes.extend(lost.map(|note| format!("{}: {note}", input::name(&paths[0]))));
     Ok(costs)
+}
+
+/// Costs that a program holds in memory.
+pub(super) fn of_numbers(
+    values: Vec<f64>,
+    how: &Reading,
+    notes: &mut Vec<String>,
+) -> Result<Costs> {
+    let costs = in_order(schedulable(Recording::of_numbers(values, how.unit)?)?, how);
+    notes.extend(note_on_lost_cost(&costs));
+    Ok(costs)
+}
+
+fn in_order(Recording { values, unit }: Recording, how: &Reading) -> Costs {
+    let costs = Costs::Measured { values: Arc::new(values), unit };
+    how.longest_first.then(|| costs.longest_first()).flatten().unwrap_or(costs)
+}
+
+/// Gives each task the lesser of its costs in two recordings.
+fn lesser(mut first: Recording, other: Recording) -> Result<Recording> {
+    let (tasks, others) = (first.values.len(), other.values.len());
+    let exponent = match (first.unit, other.unit) {
+        _ if tasks != others => refuse!(
+            "it has {others} tasks, and the first file {tasks}; several cost files must be \
+             recordings of one loop"
+        ),
+        (CostUnit::Time { exponent: ours }, CostUnit::Time { exponent }) => exponent - ours,
+        (ours, theirs) if ours == theirs => 0,
+        _ => refuse!("one file has times and another flop; give recordings of one kind"),
+    };
+    for (cost, other) in first.values.iter_mut().zip(other.values) {
+        *cost = cost.min(units::shifted(other, exponent));
+    }
+    Ok(first)
 }
 
 /// A chunk's work is a difference of running sums, in which a tiny cost after a huge one is lost.
@@ -118,31 +85,32 @@ pub(super) fn note_on_lost_cost(costs: &Costs) -> Option<String> {
     ))
 }
 
-pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Found> {
-    let is_table_asked = how.column.is_some() || how.minus.is_some();
-    let found = if bytes.starts_with(arrays::NPY_MAGIC) {
-        Found::of_numbers(arrays::from_npy(bytes)?, None, how)?
-    } else {
-        match input::text(bytes)? {
-            text if arrays::is_json(&text) => arrays::from_json(&text, how)?,
-            _ if how.task_kind.is_some() => {
-                refuse!("--task-kind applies to WfFormat, and this is a table; drop it")
-            }
-            text if ninja::is_log(&text) && !is_table_asked => {
-                let unit = Some((CostUnit::Time { exponent: -3 }, "a Ninja log, in ms,"));
-                Found::of_numbers(ninja::times_ms(&text)?, unit, how)?
-            }
-            text => from_table(&text, how, notes)?,
-        }
-    };
-    limits::tasks(found.values.len() as u64)?;
-    if found.values.iter().all(|&value| value == 0.0) {
-        refuse!("all costs are zero, so there is nothing to schedule; one must be above 0");
+pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Recording> {
+    if bytes.starts_with(arrays::NPY_MAGIC) {
+        return schedulable(Recording::of_numbers(arrays::from_npy(bytes)?, how.unit)?);
     }
-    Ok(found)
+    schedulable(match input::text(bytes)? {
+        text if arrays::is_json(&text) => arrays::from_json(&text, how)?,
+        _ if how.task_kind.is_some() => {
+            refuse!("`task_kind` applies to WfFormat, and this is a table; drop it")
+        }
+        text if ninja::is_log(&text) && how.column.is_none() && how.minus.is_none() => {
+            let unit = Some((CostUnit::Time { exponent: -3 }, "a Ninja log, in ms,"));
+            Recording::of_numbers(ninja::times_ms(&text)?, how.stated_unit(unit)?)?
+        }
+        text => from_table(&text, how, notes)?,
+    })
 }
 
-/// What a stretch of a table's rows holds.
+fn schedulable(costs: Recording) -> Result<Recording> {
+    limits::tasks(costs.values.len() as u64)?;
+    if costs.values.iter().all(|&value| value == 0.0) {
+        refuse!("all costs are zero, so there is nothing to schedule; one must be above 0");
+    }
+    Ok(costs)
+}
+
+/// What one thread has read from a range of a table's rows.
 #[derive(Default)]
 struct Stretch {
     costs: Vec<f64>,
@@ -163,14 +131,14 @@ impl Stretch {
     }
 }
 
-fn from_table(text: &str, how: &Reading, notes: &mut Vec<String>) -> Result<Found> {
+fn from_table(text: &str, how: &Reading, notes: &mut Vec<String>) -> Result<Recording> {
     let asked = |name: &str| how.column.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name));
     let table = Table::parse(text, how.mark, |name| asked(name) || unit_in(name).is_some())?;
     if how.column.is_none() && how.minus.is_none() && table.is_one_line() {
         let mark = table.mark(&table.numeric)?;
         let cells = table.numeric.iter().flat_map(|&column| table.sample(column));
         let values = cells.map(|cell| Value::amount(cell, mark, "cost")).collect::<Result<_>>();
-        return Found::of_values(values.map_err(|error| error.at("line 1"))?, how);
+        return Recording::of_values(values.map_err(|error| error.at_line(1))?, how.unit);
     }
     let costs = CostColumn::find(&table, how, &[], notes)?;
     let named = |names| (0..table.names.len()).find(|&it| is_named(table.name(it), names));
@@ -232,16 +200,5 @@ fn from_table(text: &str, how: &Reading, notes: &mut Vec<String>) -> Result<Foun
                 .to_owned(),
         );
     }
-    Ok(Found { values, unit: costs.unit })
-}
-
-#[inline]
-pub(super) fn is_summary(label: &str) -> bool {
-    if label.ends_with(|c: char| c.is_ascii_digit()) {
-        return false;
-    }
-    let label = label.trim_end_matches(':');
-    ["total", "totals", "grand total", "sum", "mean", "average"]
-        .iter()
-        .any(|it| label.eq_ignore_ascii_case(it))
+    Ok(Recording { values, unit: costs.unit })
 }

@@ -1,15 +1,17 @@
-//! A scenario as text, key by key. Flags, scenario files and sweep files all come down to this, so
-//! they share their spellings, defaults and errors.
+//! A scenario as text, key by key. Flags, scenario files and sweep files all fill in a description,
+//! so they share their spellings, defaults and errors.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::costs::Reading;
+use super::costs;
 use super::inputs::Files;
 use super::number::Mark;
+use super::reading::Reading;
 use super::settings::{Settings, scalar};
-use super::simgrid::Link;
+use super::simgrid::Site;
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::memory;
@@ -53,7 +55,7 @@ pub(crate) const NEXT_FILE: &str = "\n";
 /// Where a value was given.
 #[derive(Debug, Default)]
 pub(crate) struct Origin {
-    /// The flag, or the file, line and key.
+    /// The key in backticks, or the file, line and key.
     pub place: String,
     /// What a relative path starts from.
     pub folder: PathBuf,
@@ -65,9 +67,15 @@ impl Origin {
     }
 }
 
+/// A loop, its workers and the cost of scheduling, as settings in text.
+///
+/// The keys are those of a scenario file, which [`keys`](Self::keys) lists and `docs/scenarios.md`
+/// explains. Values are checked by [`load`](Self::load).
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Description {
+pub struct Description {
     entries: BTreeMap<&'static str, (String, Arc<Origin>)>,
+    /// Costs that were given as numbers, in place of a file.
+    pub(crate) cost_values: Option<Arc<Vec<f64>>>,
 }
 
 pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
@@ -75,9 +83,53 @@ pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
 }
 
 impl Description {
-    /// Reads a scenario file.
-    pub fn load(path: &Path) -> Result<Self> {
+    /// A description with no settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a scenario file. Relative paths in it start from its folder.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         Self::parse(&input::bytes(path, input::DESCRIPTION_BYTES)?, path)
+            .map_err(|error| error.about_file(path))
+    }
+
+    /// Every key that a description can have.
+    pub fn keys() -> impl Iterator<Item = &'static str> {
+        keys()
+    }
+
+    /// Sets a key, replacing any value that it had. It fails only if there is no such key.
+    pub fn with(self, key: &str, value: impl Display) -> Result<Self> {
+        let Some(key) = keys().find(|known| *known == key) else {
+            let all = keys().collect::<Vec<_>>().join(", ");
+            return Err(Error::input(format!("unknown key; the keys are {all}")).of_setting(key));
+        };
+        Ok(self.with_text(key, value.to_string()))
+    }
+
+    /// Sets `costs` to several recordings of one loop. Each task gets its least cost.
+    pub fn with_cost_files(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let names = paths.into_iter().map(|path| path.as_ref().display().to_string());
+        self.with_text("costs", names.collect::<Vec<_>>().join(NEXT_FILE))
+    }
+
+    /// Sets `costs` to these numbers, one for each task, in the unit that `cost_unit` gives.
+    pub fn with_costs(self, costs: impl Into<Vec<f64>>) -> Self {
+        let costs = costs.into();
+        let described = self.with_text("costs", format!("{} numbers", costs.len()));
+        Self { cost_values: Some(Arc::new(costs)), ..described }
+    }
+
+    fn with_text(mut self, key: &'static str, text: String) -> Self {
+        self.set(key, text, Arc::new(Origin { place: format!("`{key}`"), ..Origin::default() }));
+        self
+    }
+
+    /// The value of a key, if it has one.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.entries.get(key).map(|entry| entry.0.as_str())
     }
 
     pub(super) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
@@ -87,16 +139,10 @@ impl Description {
         let mut description = Self::default();
         for key in keys() {
             let Some(setting) = settings.take(key) else { continue };
-            let text = match setting.value.as_array().filter(|it| key == "costs" && !it.is_empty())
-            {
-                Some(files) => files
-                    .iter()
-                    .map(scalar)
-                    .collect::<Result<Vec<_>>>()
-                    .map(|it| it.join(NEXT_FILE)),
-                None => scalar(&setting.value),
-            };
-            let text = text.map_err(|error| setting.place.locate(error))?;
+            let files = setting.value.as_array().filter(|it| key == "costs" && !it.is_empty());
+            let values = files.map_or(std::slice::from_ref(&setting.value), Vec::as_slice);
+            let texts = values.iter().map(scalar).collect::<Result<Vec<_>>>();
+            let text = texts.map_err(|error| setting.place.locate(error))?.join(NEXT_FILE);
             let folder = path.parent().unwrap_or(Path::new("")).to_owned();
             description.set(
                 key,
@@ -107,22 +153,19 @@ impl Description {
         settings.finish().map(|()| description)
     }
 
-    pub fn set(&mut self, key: &'static str, text: String, origin: Arc<Origin>) {
+    pub(crate) fn set(&mut self, key: &'static str, text: String, origin: Arc<Origin>) {
+        self.cost_values.take_if(|_| key == "costs");
         self.entries.insert(key, (text, origin));
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<(String, Arc<Origin>)> {
+    pub(crate) fn remove(&mut self, key: &str) -> Option<(String, Arc<Origin>)> {
         self.entries.remove(key)
     }
 
-    pub fn text(&self, key: &str) -> Option<&str> {
-        self.entries.get(key).map(|entry| entry.0.as_str())
-    }
-
-    fn read<T>(&self, key: &str, read: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
-        let read =
-            |(text, origin): &(String, Arc<Origin>)| read(text).map_err(|e| e.at(&origin.place));
-        self.entries.get(key).map(read).transpose()
+    /// Parses a key's value, if it has one. An error says where the value was given.
+    fn value<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        let Some((text, origin)) = self.entries.get(key) else { return Ok(None) };
+        parse(text).map(Some).map_err(|error| error.about_setting(key).at(&origin.place))
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
@@ -131,148 +174,126 @@ impl Description {
 
     /// Refuses any of `keys`, since it would have no effect.
     fn forbid(&self, keys: &[&str], why: &str) -> Result<()> {
-        let given = keys.iter().find_map(|key| self.entries.get(key));
-        given.map_or(Ok(()), |(_, origin)| Err(Error::input(why).at(&origin.place)))
+        keys.iter().try_for_each(|key| self.value::<()>(key, |_| refuse!("{why}")).map(drop))
     }
 
-    pub fn resolve(&self, files: &mut Files) -> Result<Recipe> {
-        let (machine, link) = self.machine(files)?;
+    /// Checks the settings, and reads the files that `files` does not hold yet.
+    pub(crate) fn resolve(&self, files: &mut Files) -> Result<Recipe> {
+        let site = self.path("platform").map(|path| files.site(&path, self.text("master")));
+        let site = site.transpose()?;
+        let (machine, mut network) = (self.machine(site.as_deref(), files)?, Network::default());
+        if let Some(link) = site.and_then(|site| site.link) {
+            (network.latency_s, network.bandwidth) = (link.latency_s, link.bandwidth);
+        }
         let time = |text: &str| limits::TIME.check("the time", units::seconds(text)?);
-        let usual = link.map_or(Network::default(), |Link { latency_s, bandwidth }| Network {
-            latency_s,
-            bandwidth,
-            ..Network::default()
-        });
+        let Network { overhead_s, latency_s, bandwidth, message_bytes } = network;
         let network = Network {
-            overhead_s: self.read("overhead", time)?.unwrap_or(usual.overhead_s),
-            latency_s: self.read("latency", time)?.unwrap_or(usual.latency_s),
-            bandwidth: self.read("bandwidth", units::bytes_per_second)?.unwrap_or(usual.bandwidth),
-            message_bytes: self.read("message_bytes", units::count)?.unwrap_or(usual.message_bytes),
+            overhead_s: self.value("overhead", time)?.unwrap_or(overhead_s),
+            latency_s: self.value("latency", time)?.unwrap_or(latency_s),
+            bandwidth: self.value("bandwidth", units::bytes_per_second)?.unwrap_or(bandwidth),
+            message_bytes: self.value("message_bytes", units::count)?.unwrap_or(message_bytes),
         };
         let recipe = Recipe { costs: self.costs(machine.workers(), files)?, machine, network };
         memory::check(recipe.bytes(), "the scenario").map(|()| recipe)
     }
 
-    /// The workers, and a platform file's typical link.
-    fn machine(&self, files: &mut Files) -> Result<(Machine, Option<Link>)> {
-        let site =
-            self.path("platform").map(|path| files.site(&path, self.text("master"))).transpose()?;
-        let link = site.as_ref().and_then(|site| site.link);
-        let speeds = match &site {
-            Some(site) => {
-                self.forbid(
-                    &["workers", "speed"],
-                    "the platform already gives the workers; drop one of the two",
-                )?;
-                Speeds::Listed(site.hosts.iter().map(|host| (host.cores, host.speed)).collect())
-            }
-            None => self.speeds()?,
-        };
+    fn machine(&self, site: Option<&Site>, files: &mut Files) -> Result<Machine> {
+        let speeds = self.speeds(site)?;
         if self.text("availability_file").is_none() {
-            self.forbid(
-                &["availability_cycle"],
-                "it applies to --availability-file, and there is none",
-            )?;
+            let why = "it applies to `availability_file`, and there is none";
+            self.forbid(&["availability_cycle"], why)?;
         }
-        if let Some(site) =
-            site.filter(|site| site.hosts.iter().any(|host| host.availability.is_some()))
-        {
-            self.forbid(
-                &["availability", "availability_file"],
-                "the platform has its own profiles; drop one of the two",
-            )?;
-            let traces = site.hosts.iter().flat_map(|host| {
+        let hosts = site.map_or(&[][..], |site| &site.hosts);
+        if hosts.iter().any(|host| host.availability.is_some()) {
+            let why = "the platform has its own profiles; drop one of the two";
+            self.forbid(&["availability", "availability_file"], why)?;
+            let traces = hosts.iter().flat_map(|host| {
                 std::iter::repeat_n(host.availability.clone(), host.cores as usize)
             });
-            let machine = Machine::with_traces(speeds, traces.collect());
-            return Ok((
-                machine.map_err(|error| error.at(self.text("platform").unwrap_or("")))?,
-                link,
-            ));
+            return Machine::with_traces(speeds, traces.collect())
+                .map_err(|error| error.at(self.text("platform").unwrap_or("")));
         }
         let Some(path) = self.path("availability_file") else {
-            return Ok((
-                Machine::new(speeds, self.read("availability", Load::parse)?.unwrap_or_default())?,
-                link,
-            ));
+            let load = self.value("availability", Load::parse)?;
+            return Machine::new(speeds, load.unwrap_or_default());
         };
-        self.forbid(
-            &["availability"],
-            "the availability file already gives it; drop one of the two",
-        )?;
-        let traces =
-            files.traces(&path, self.mark()?, self.read("availability_cycle", units::seconds)?)?;
-        Ok((
-            Machine::with_traces(speeds, traces).map_err(|error| error.at(input::name(&path)))?,
-            link,
-        ))
+        let why = "the availability file already gives it; drop one of the two";
+        self.forbid(&["availability"], why)?;
+        let (mark, cycle_s) = (self.mark()?, self.value("availability_cycle", units::seconds)?);
+        Machine::with_traces(speeds, files.traces(&path, mark, cycle_s)?)
+            .map_err(|error| error.about_file(&path).at(input::name(&path)))
     }
 
-    fn speeds(&self) -> Result<Speeds> {
-        self.forbid(
-            &["master"],
-            "it names a host of a platform, and there is none; give --platform FILE",
-        )?;
-        let workers = self.read("workers", |text| limits::workers(units::count(text)?))?;
-        match (self.read("speed", |text| Speeds::parse(text, workers))?, workers) {
+    fn speeds(&self, site: Option<&Site>) -> Result<Speeds> {
+        if let Some(site) = site {
+            let why = "the platform already gives the workers; drop one of the two";
+            self.forbid(&["workers", "speed"], why)?;
+            return Ok(Speeds::Listed(site.hosts.iter().map(|it| (it.cores, it.speed)).collect()));
+        }
+        let why = "it names a host of a platform, and there is none; give `platform = FILE`";
+        self.forbid(&["master"], why)?;
+        let workers = self.value("workers", |text| limits::workers(units::count(text)?))?;
+        match (self.value("speed", |text| Speeds::parse(text, workers))?, workers) {
             (Some(speeds), _) => Ok(speeds),
             (None, Some(workers)) => Ok(Speeds::Listed(vec![(workers, 1e9)])),
             (None, None) => refuse!(
-                "there are no workers; give their number, as in --workers 64, or --platform FILE"
+                "there are no workers; give their number, as in `workers = 64`, or `platform = FILE`"
             ),
         }
     }
 
     fn costs(&self, workers: u32, files: &mut Files) -> Result<Costs> {
-        let unit = self.read("cost_unit", CostUnit::parse)?;
+        let unit = self.value("cost_unit", CostUnit::parse)?;
         if let Some((names, origin)) = self.entries.get("costs") {
             let why = "the cost file already gives the tasks and their costs; drop one of the two";
             self.forbid(&["tasks", "tasks_per_worker", "cost", "shape"], why)?;
-            let paths: Vec<PathBuf> =
-                names.split(NEXT_FILE).map(|name| origin.path(name)).collect();
+            if let Some(values) = &self.cost_values {
+                self.forbid(&["column", "minus", "task_kind"], "it applies to a cost file")?;
+                return costs::of_numbers(values.to_vec(), &self.reading()?, &mut files.notes)
+                    .map_err(|error| error.of_setting("costs"));
+            }
+            let paths = names.split(NEXT_FILE).map(|name| origin.path(name)).collect::<Vec<_>>();
             return files.costs(&paths, self.reading()?);
         }
-        self.forbid(
-            &["column", "minus", "task_kind", "order"],
-            "it applies to a cost file, and there is none; give --costs FILE",
-        )?;
+        let why = "it applies to a cost file, and there is none; give `costs = FILE`";
+        self.forbid(&["column", "minus", "task_kind", "order"], why)?;
         let per_worker = |text: &str| match units::number(text)? * f64::from(workers) {
             0.0 => limits::tasks(0),
             tasks => limits::tasks(tasks.round().max(1.0) as u64),
         };
-        let tasks = match self.read("tasks", |text| limits::tasks(units::count(text)?))? {
-            None => self.read("tasks_per_worker", per_worker)?,
+        let tasks = match self.value("tasks", |text| limits::tasks(units::count(text)?))? {
+            None => self.value("tasks_per_worker", per_worker)?,
             tasks => self
                 .forbid(&["tasks_per_worker"], "the number of tasks is given twice")
                 .map(|()| tasks)?,
         };
-        let shape = self.read("shape", Shape::parse)?.unwrap_or(Shape::Flat);
-        let drawn = |tasks| self.read("cost", |text| Costs::drawn(tasks, text, unit, shape));
+        let shape = self.value("shape", Shape::parse)?.unwrap_or(Shape::Flat);
+        let drawn = |tasks| self.value("cost", |text| Costs::drawn(tasks, text, unit, shape));
         match tasks.map(drawn).transpose()?.flatten() {
             Some(costs) => Ok(costs),
             None => refuse!(
-                "there are no tasks; give --costs FILE, or both --tasks and --cost, as in --tasks 10000 \
-                 --cost exponential:mean=1ms"
+                "there are no tasks; give `costs = FILE`, or both `tasks` and `cost`, as in \
+                 `tasks = 10000` `cost = exponential:mean=1ms`"
             ),
         }
     }
 
     /// How cost files are to be read.
-    pub fn reading(&self) -> Result<Reading> {
+    pub(crate) fn reading(&self) -> Result<Reading> {
         let [column, minus, task_kind] =
             ["column", "minus", "task_kind"].map(|key| self.text(key).map(str::to_owned));
-        let longest_first = self.read("order", |text| match text.to_lowercase().as_str() {
+        let longest_first = self.value("order", |text| match text.to_lowercase().as_str() {
             "given" => Ok(false),
             "longest-first" => Ok(true),
             _ => refuse!("{} is not an order; use given or longest-first", quoted(text)),
         })?;
         let (unit, longest_first) =
-            (self.read("cost_unit", CostUnit::parse)?, longest_first == Some(true));
+            (self.value("cost_unit", CostUnit::parse)?, longest_first == Some(true));
         Ok(Reading { column, minus, task_kind, unit, mark: self.mark()?, longest_first })
     }
 
     fn mark(&self) -> Result<Option<Mark>> {
-        self.read("decimal", |text| match text.to_lowercase().as_str() {
+        self.value("decimal", |text| match text.to_lowercase().as_str() {
             "point" | "." => Ok(Mark::Point),
             "comma" | "," => Ok(Mark::Comma),
             _ => refuse!("{} is not a decimal mark; use point or comma", quoted(text)),

@@ -162,7 +162,7 @@ impl Separator {
         if let Self::Byte(byte) = self { Some(byte) } else { None }
     }
 
-    /// Shows `visit` each row that is not blank, until it breaks.
+    /// Calls `visit` on each row that is not blank, until it breaks.
     pub fn rows<B>(
         self,
         text: &str,

@@ -1,4 +1,4 @@
-//! What a column's heading says about its cells.
+//! What the label of a column or a row says about its cells.
 
 use crate::scenario::units::CostUnit;
 
@@ -18,10 +18,10 @@ pub(super) fn words(name: &str) -> Vec<String> {
 }
 
 const ID_ENDINGS: [&str; 8] = ["id", "index", "idx", "no", "nr", "num", "number", "name"];
-/// What tasks are numbered under.
+/// Headings of a column that numbers the tasks.
 pub(super) const TASK: &[&str] =
     &["task", "i", "iter", "iteration", "row", "item", "index", "idx", "id"];
-/// What the calls of a loop are numbered under.
+/// Headings of a column that numbers the calls of a loop.
 pub(super) const CALL: &[&str] =
     &["step", "timestep", "call", "run", "rep", "repeat", "repetition", "trial", "epoch", "loop"];
 const OTHER_IDS: &[&str] = &[
@@ -73,4 +73,16 @@ pub(super) fn unit_in(name: &str) -> Option<CostUnit> {
     let is_other = (last_word == "s" && before.ends_with("task("))
         || before.trim_end_matches([' ', '_']).ends_with('0');
     CostUnit::named(last_word).filter(|_| !is_rate && !is_other)
+}
+
+/// Whether the first cell of a row marks it as a total or a mean.
+#[inline]
+pub(super) fn is_summary(label: &str) -> bool {
+    if label.ends_with(|c: char| c.is_ascii_digit()) {
+        return false;
+    }
+    let label = label.trim_end_matches(':');
+    ["total", "totals", "grand total", "sum", "mean", "average"]
+        .iter()
+        .any(|it| label.eq_ignore_ascii_case(it))
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::costs::{self, Reading};
 use super::number::Mark;
+use super::reading::{Reading, parse_file};
 use super::simgrid::{self, Site};
-use super::traces;
+use super::{costs, traces};
 use crate::disk::input;
 use crate::error::Result;
 use crate::scenario::Availability;
@@ -15,25 +15,25 @@ use crate::scenario::costs::Costs;
 
 type Traces = Arc<[Option<Arc<Availability>>]>;
 
-/// What has been read from each source, in each way.
-type Memo<Source, How, What> = BTreeMap<Source, Vec<(How, What)>>;
+/// What each file gave, for each of the settings that it has been read with.
+type Cache<Source, How, What> = BTreeMap<Source, Vec<(How, What)>>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Files {
-    costs: Memo<Vec<PathBuf>, Reading, Costs>,
-    sites: Memo<PathBuf, Option<String>, Arc<Site>>,
-    traces: Memo<PathBuf, (Option<Mark>, Option<f64>), Traces>,
-    /// What the user should hear about them.
+    costs: Cache<Vec<PathBuf>, Reading, Costs>,
+    sites: Cache<PathBuf, Option<String>, Arc<Site>>,
+    traces: Cache<PathBuf, (Option<Mark>, Option<f64>), Traces>,
+    /// What the readers chose or ignored.
     pub notes: Vec<String>,
 }
 
-fn once<Source: Ord, How: PartialEq, What: Clone>(
-    memo: &mut Memo<Source, How, What>,
+fn cached<Source: Ord, How: PartialEq, What: Clone>(
+    cache: &mut Cache<Source, How, What>,
     source: Source,
     how: How,
     read: impl FnOnce(&How) -> Result<What>,
 ) -> Result<What> {
-    let ways = memo.entry(source).or_default();
+    let ways = cache.entry(source).or_default();
     if let Some(known) = ways.iter().find(|known| known.0 == how) {
         return Ok(known.1.clone());
     }
@@ -51,15 +51,15 @@ impl Files {
     }
 
     pub(super) fn costs(&mut self, paths: &[PathBuf], how: Reading) -> Result<Costs> {
-        once(&mut self.costs, paths.to_vec(), how, |how| costs::read(paths, how, &mut self.notes))
+        cached(&mut self.costs, paths.to_vec(), how, |how| costs::read(paths, how, &mut self.notes))
     }
 
     pub(super) fn site(&mut self, path: &Path, master: Option<&str>) -> Result<Arc<Site>> {
-        once(&mut self.sites, path.to_owned(), master.map(str::to_owned), |_| {
-            let site = simgrid::read(path, master)?;
-            self.notes
-                .extend(site.notes.iter().map(|note| format!("{}: {note}", input::name(path))));
-            Ok(Arc::new(site))
+        cached(&mut self.sites, path.to_owned(), master.map(str::to_owned), |_| {
+            parse_file(path, input::DESCRIPTION_BYTES, &mut self.notes, |bytes, notes| {
+                let folder = path.parent().unwrap_or(Path::new(""));
+                simgrid::parse(bytes, folder, master, notes).map(Arc::new)
+            })
         })
     }
 
@@ -69,18 +69,10 @@ impl Files {
         mark: Option<Mark>,
         cycle_s: Option<f64>,
     ) -> Result<Traces> {
-        once(&mut self.traces, path.to_owned(), (mark, cycle_s), |_| {
-            let bytes = input::bytes(path, input::DATA_BYTES)?;
-            let mut notes = Vec::new();
-            let traces = traces::parse(&bytes, mark, cycle_s, &mut notes)
-                .map_err(|error| error.at(input::name(path)))?;
-            if traces.first().is_some_and(Option::is_none) {
-                let note =
-                    "workers count from 0, and worker 0 has no rows, so it is fully available";
-                notes.push(note.to_owned());
-            }
-            self.notes.extend(notes.iter().map(|note| format!("{}: {note}", input::name(path))));
-            Ok(traces.into())
+        cached(&mut self.traces, path.to_owned(), (mark, cycle_s), |_| {
+            parse_file(path, input::DATA_BYTES, &mut self.notes, |bytes, notes| {
+                traces::parse(bytes, mark, cycle_s, notes).map(Traces::from)
+            })
         })
     }
 }

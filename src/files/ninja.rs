@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::dialect::lines;
 use crate::disk::input::line_at;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result};
 
 pub(super) fn is_log(text: &str) -> bool {
     text.starts_with("# ninja log v")
@@ -22,10 +22,11 @@ pub(super) fn times_ms(text: &str) -> Result<Vec<f64>> {
                 last_of.insert(*output, entries.len());
                 entries.push((start_ms, end_ms, *command));
             }
-            _ => refuse!(
-                "line {}: a Ninja log has a start, a later end and three more fields; mend or remove the line",
-                line_at(text, line.as_ptr() as usize - text.as_ptr() as usize)
-            ),
+            _ => {
+                let why = "a Ninja log has a start, a later end and three more fields; mend or remove the line";
+                let offset = line.as_ptr() as usize - text.as_ptr() as usize;
+                return Err(Error::input(why).at_line(line_at(text, offset)));
+            }
         }
     }
     let distinct: HashSet<_> = last_of.into_values().map(|at| entries[at]).collect();

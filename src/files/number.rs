@@ -1,7 +1,8 @@
 //! Numbers as people and spreadsheets write them.
 
 /// The character between a number's whole part and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Mark {
     /// As in 1.5
     Point,
@@ -17,10 +18,11 @@ impl Mark {
             Self::Point => cell.parse().ok(),
             Self::Comma => with_decimal_comma(cell),
         };
-        plain.or_else(|| self.read_dressed(cell)).filter(|number: &f64| number.is_finite())
+        plain.or_else(|| self.read_formatted(cell)).filter(|number: &f64| number.is_finite())
     }
 
-    fn read_dressed(self, cell: &str) -> Option<f64> {
+    /// A number with groups of digits, a typographic minus or a Fortran exponent.
+    fn read_formatted(self, cell: &str) -> Option<f64> {
         // Times are common, and not worth taking apart.
         if cell.contains(':') {
             return None;
@@ -45,7 +47,7 @@ impl Mark {
     }
 }
 
-/// A short number whose only oddity is its comma, read without allocating.
+/// Reads a short, plain number with a decimal comma, without allocating.
 fn with_decimal_comma(cell: &str) -> Option<f64> {
     let mut buffer = [0; 32];
     let copy = buffer.get_mut(..cell.len())?;

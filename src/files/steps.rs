@@ -6,9 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::cost_column::CostColumn;
-use super::costs::{Reading, note_on_lost_cost};
+use super::costs::note_on_lost_cost;
 use super::headings::is_named;
 use super::number::Mark;
+use super::reading::Reading;
 use super::table::Table;
 use super::value;
 use crate::disk::input;

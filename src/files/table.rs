@@ -32,7 +32,8 @@ pub(crate) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// `names_column` says whether a lone line above the data is known to name a single column.
+    /// `names_column` says whether a line above the data is the heading of a single column. If it
+    /// is, commas in the data are decimal marks and not separators.
     pub fn parse(
         text: &'a str,
         mark: Option<Mark>,
@@ -57,8 +58,8 @@ impl<'a> Table<'a> {
                 Err(table.fault(
                     line.as_ptr() as usize - table.text.as_ptr() as usize,
                     format!(
-                        "{} may be one number or several columns; give --decimal comma for a decimal \
-                         comma, or --decimal point and --column with a number",
+                        "{} may be one number or several columns; give `decimal = comma` for a decimal \
+                         comma, or `decimal = point` and `column` with a number",
                         quoted(line)
                     ),
                 ))
@@ -164,12 +165,10 @@ impl<'a> Table<'a> {
             if sample.len() < SAMPLE_LINES { Continue(()) } else { Break(false) }
         });
         if too_wide == Break(true) {
-            refuse!(
-                "a row has more than {MOST_COLUMNS} columns; put each value on a line of its own"
-            );
+            refuse!(PastLimit: "a row has more than {MOST_COLUMNS} columns; put each value on a line of its own");
         }
         let cell = |row: usize, column: usize| sample[row].1.get(column).map_or("", String::as_str);
-        // A title may hold a date or a duration, so those mark data only in a column of their like.
+        // A title may hold a date or a duration, so one counts as data only if most below it do too.
         let is_datum = |row: usize, column: usize| {
             let with_units =
                 || (row..sample.len()).filter(|&it| has_unit(cell(it, column))).count();
@@ -178,15 +177,14 @@ impl<'a> Table<'a> {
         };
         let has_datum = |&row: &usize| (0..sample[row].1.len()).any(|column| is_datum(row, column));
         let Some(mut first) = (0..sample.len()).find(has_datum) else {
-            match sample.last() {
-                None => refuse!("there are no tasks or other data in it; it is empty"),
-                Some((offset, cells)) => refuse!(
-                    "line {}: there is no number, only a header or text such as {}; add a row of plain \
-                     numbers for each item",
-                    line_at(&text, *offset),
-                    quoted(&cells.join(" "))
-                ),
-            }
+            let Some((offset, cells)) = sample.last() else {
+                refuse!("there are no tasks or other data in it; it is empty");
+            };
+            let why = format!(
+                "there is no number, only a header or text such as {}; add a row of plain numbers for each item",
+                quoted(&cells.join(" "))
+            );
+            return Err(Error::input(why).at_line(line_at(&text, *offset)));
         };
         let widest = sample[first..].iter().map(|row| row.1.len()).max().unwrap_or(0);
         let mostly_numbers = |&column: &usize| {
@@ -197,7 +195,7 @@ impl<'a> Table<'a> {
             numbers > 0 && 2 * numbers >= all
         };
         let numeric: Vec<usize> = (0..widest).filter(mostly_numbers).collect();
-        // pandas heads an index with nothing, and a column that has no name with its number.
+        // pandas writes a header such as `,0`: no name for the index, and numbers for the columns.
         if numeric.len() > 1
             && numeric[0] == 0
             && cell(first, 0).is_empty()
@@ -229,7 +227,7 @@ impl<'a> Table<'a> {
     }
 
     pub fn fault(&self, offset: usize, what: impl AsRef<str>) -> Error {
-        Error::input(format!("line {}: {}", line_at(&self.text, offset), what.as_ref()))
+        Error::input(what.as_ref()).at_line(line_at(&self.text, offset))
     }
 
     /// Whether the whole text is one line of numbers.
@@ -237,7 +235,7 @@ impl<'a> Table<'a> {
         self.numeric.len() == self.width && !self.text.trim().contains(['\n', '\r'])
     }
 
-    /// A column as messages and `--column` name it.
+    /// A column as messages and `column` name it.
     pub fn label(&self, column: usize) -> String {
         match self.names.get(column).filter(|name| !name.is_empty()) {
             Some(name) => quoted(name),
@@ -264,7 +262,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Shows `visit` each row of data. Its errors get the row's line.
+    /// Calls `visit` on each row of data. Its errors get the row's line.
     pub fn rows(&self, visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         self.rows_in(self.start..self.text.len(), visit)
     }
@@ -300,7 +298,8 @@ impl<'a> Table<'a> {
             } else {
                 visit(&row)
             };
-            result.map_or_else(|error| Break(self.fault(stretch.start + row.offset, error.to_string())), Continue)
+            let line = || line_at(&self.text, stretch.start + row.offset);
+            result.map_or_else(|error| Break(error.at_line(line())), Continue)
         });
         outcome.break_value().map_or(Ok(()), Err)
     }
@@ -336,7 +335,7 @@ impl<'a> Table<'a> {
             (Break(mark), _) => Ok(mark),
             (_, None) => Ok(Mark::Point),
             (_, Some((offset, what))) => {
-                Err(self.fault(offset, what + "; give --decimal point or --decimal comma"))
+                Err(self.fault(offset, what + "; give `decimal = point` or `decimal = comma`"))
             }
         }
     }

@@ -6,18 +6,17 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::costs::{self, Reading};
 use super::description::Description;
 use super::inputs::Files;
+use super::reading::Reading;
 use super::runs::{Query, Runs};
 use super::scenarios::Scenarios;
-use super::{simgrid, traces};
+use super::{costs, simgrid, traces};
 use crate::dataset::Sweep;
 use crate::jobs::Source;
 use crate::scenario::costs::Costs;
 use crate::scenario::random::Seed;
 use crate::scenario::units::CostUnit;
-use crate::study::draws::Draws;
 
 const SPLICES: &[&str] = &[
     "\n",
@@ -129,7 +128,7 @@ fn read_trace(bytes: &[u8]) -> bool {
 }
 
 fn read_platform(bytes: &[u8]) -> bool {
-    simgrid::parse(bytes, Path::new(""), Some("n1")).is_ok()
+    simgrid::parse(bytes, Path::new(""), Some("n1"), &mut Vec::new()).is_ok()
 }
 
 fn read_scenario(bytes: &[u8]) -> bool {
@@ -137,7 +136,7 @@ fn read_scenario(bytes: &[u8]) -> bool {
         .and_then(|it| it.resolve(&mut Files::default()));
     recipe.is_ok_and(|it| {
         it.bytes() < 1 << 20
-            && Draws::new(it, Seed(1), None).scenario(0).is_ok_and(|it| it.t_bound() > 0.0)
+            && it.draw(&super::source::sources(Seed(1), 0)).is_ok_and(|it| it.t_bound() > 0.0)
     })
 }
 

@@ -17,7 +17,7 @@ const WORKER: &[&str] = &["worker", "thread", "core", "cpu", "rank", "host"];
 const VALUE: &[&str] = &["value", "availability"];
 
 /// The availability of workers 0, 1, … up to the highest that the trace names; `None` for those
-/// that it passes over.
+/// that have no rows.
 pub(super) fn parse(
     bytes: &[u8],
     mark: Option<Mark>,
@@ -72,15 +72,16 @@ pub(super) fn parse(
             "the times start at {earliest_s} s, like clock times; count them from the loop's start"
         );
     }
+    if !stamps.is_empty() && !stamps.contains_key(&0) {
+        let note = "workers count from 0, and worker 0 has no rows, so it is fully available";
+        notes.push(note.to_owned());
+    }
     let workers = stamps.keys().max().map_or(0, |highest| highest + 1);
     let availability = |index: u32| {
         let mut stamps = stamps.remove(&index)?;
         stamps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Some(
-            Availability::repeating(&stamps, cycle_s)
-                .map(Arc::new)
-                .map_err(|e| e.at(format_args!("worker {index}"))),
-        )
+        let trace = Availability::repeating(&stamps, cycle_s).map(Arc::new);
+        Some(trace.map_err(|error| error.at(format_args!("worker {index}"))))
     };
     (0..workers).map(availability).map(Option::transpose).collect()
 }

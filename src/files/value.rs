@@ -1,5 +1,5 @@
 //! What a cell holds: a number, a duration, an amount of work, or a date and time. Every reader of
-//! tables and logs comes here, so that what one accepts, all do.
+//! tables and logs uses this, so they all accept the same forms.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::number::Mark;
 use crate::error::{Result, quoted, refuse};
-use crate::scenario::units;
+use crate::scenario::units::{self, CostUnit};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 
@@ -96,14 +96,14 @@ impl Value {
         Self::read(cell, Mark::Point).or_else(|| Self::read(cell, Mark::Comma))
     }
 
-    /// For a cell that no others tell the decimal mark of. It fails if the mark makes a difference.
+    /// For a lone cell, with no column to infer the decimal mark from. It fails if the mark makes a difference.
     pub fn read_alone(cell: &str, mark: Option<Mark>) -> Result<Option<Self>> {
         if mark.is_some() || !cell.contains(',') {
             return Ok(mark.map_or_else(|| Self::read_any(cell), |mark| Self::read(cell, mark)));
         }
         match (Self::read(cell, Mark::Point), Self::read(cell, Mark::Comma)) {
             (Some(point), Some(comma)) if point != comma => refuse!(
-                "{} may mean {point} or {comma}; give --decimal point or --decimal comma",
+                "{} may mean {point} or {comma}; give `decimal = point` or `decimal = comma`",
                 quoted(cell)
             ),
             (point, comma) => Ok(point.or(comma)),
@@ -128,9 +128,39 @@ impl Value {
             ),
         }
     }
+
+    /// The unit of cost that the value carries, if it is no plain number.
+    pub(super) fn unit(self) -> Option<CostUnit> {
+        match self {
+            Self::Number(_) => None,
+            Self::Flop(_) => Some(CostUnit::Flop),
+            Self::Seconds(_) | Self::Time(_) => Some(CostUnit::SECONDS),
+        }
+    }
+
+    /// The value as a cost in `unit`, which is also the unit of plain numbers if `takes_numbers`.
+    #[inline]
+    pub(super) fn cost_in(self, unit: CostUnit, takes_numbers: bool) -> Result<f64> {
+        match (self, unit) {
+            (Self::Number(number), _) if takes_numbers || number == 0.0 => Ok(number),
+            (Self::Number(number), _) => refuse!(
+                "the cost {number} has no unit, as others have; add one, or give `cost_unit` for such numbers"
+            ),
+            (Self::Flop(flop), CostUnit::Flop) => Ok(flop),
+            (Self::Seconds(time), CostUnit::Time { exponent }) => {
+                Ok(units::shifted(time, -exponent))
+            }
+            (Self::Time(time), _) => refuse!(
+                "{time} is a date, not a cost; subtract two columns with `column = END` `minus = START`"
+            ),
+            _ => refuse!(
+                "the cost {self} mixes times with flop; check `cost_unit`, and use one kind of unit"
+            ),
+        }
+    }
 }
 
-/// As a flag would take it.
+/// In the form that a setting takes.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

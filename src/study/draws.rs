@@ -2,9 +2,9 @@
 
 use crate::engine::{Engine, Outcome, RUN_BYTES, Run};
 use crate::error::Result;
+use crate::files::source::sources;
 use crate::memory;
 use crate::scenario::Scenario;
-use crate::scenario::machine::Host;
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::{Recipe, Sources};
 
@@ -21,7 +21,7 @@ impl Draws {
     /// By default there are 32 draws, and only one if nothing is random.
     pub fn new(recipe: Recipe, seed: Seed, count: Option<u32>) -> Self {
         let count = if recipe.is_random() { count.unwrap_or(32) } else { 1 };
-        Self { recipe, count, seed, first: fresh(seed, 0) }
+        Self { recipe, count, seed, first: sources(seed, 0) }
     }
 
     /// The same draws with measured costs put in longest-first order, if that is another order.
@@ -30,17 +30,8 @@ impl Draws {
         Some(Self::new(recipe, self.seed, Some(self.count)))
     }
 
-    /// The first draw's costs in flop and its workers, in a form that can be written out.
-    pub fn first_in_full(&self) -> Result<(Vec<f64>, Vec<Host>)> {
-        let top_speed = self.scenario(0)?.platform.top_speed();
-        Ok((
-            self.recipe.costs.draw_flop(self.first.workload.0, top_speed),
-            self.recipe.machine.hosts(self.first.platform.0)?,
-        ))
-    }
-
     pub fn scenario(&self, draw: u32) -> Result<Scenario> {
-        let mut sources = fresh(self.seed, draw);
+        let mut sources = sources(self.seed, draw);
         if draw == 0 || !self.recipe.costs.is_random() {
             sources.workload = self.first.workload.clone();
         }
@@ -67,12 +58,5 @@ impl Draws {
         let runs = runs_per_draw as u64;
         let builds = (0..self.count).map(|draw| move || plan(draw, self.scenario(draw)?));
         engine.stream_alike(runs, tables + RUN_BYTES * runs, builds, deliver)
-    }
-}
-
-fn fresh(seed: Seed, draw: u32) -> Sources {
-    Sources {
-        workload: (seed.of("workload").nth(draw.into()), Default::default()),
-        platform: (seed.of("platform").nth(draw.into()), Default::default()),
     }
 }

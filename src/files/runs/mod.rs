@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::Path;
 
 pub(crate) use self::sheet::Sheet;
-use super::costs::is_summary;
+use super::headings::is_summary;
 pub(crate) use super::number::Mark;
 use super::number::{is_missing, is_number};
 use super::table::Table;

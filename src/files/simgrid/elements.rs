@@ -6,7 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::disk::input::line_at;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result, quoted, refuse};
 
 /// Names are in lower case.
 #[derive(Debug)]
@@ -55,10 +55,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Element>> {
     loop {
         let offset = reader.buffer_position() as usize;
         let invalid = |cause: &dyn std::fmt::Display| {
-            Error::input(format!(
-                "line {}: this is not plain, valid XML: {cause}",
-                line_at(text, offset)
-            ))
+            Error::input(format!("this is not plain, valid XML: {cause}"))
+                .at_line(line_at(text, offset))
         };
         let broken = |error: quick_xml::Error| invalid(error.source().unwrap_or(&error));
         let event = reader.read_event().map_err(broken)?;
@@ -84,4 +82,16 @@ pub(super) fn parse(text: &str) -> Result<Vec<Element>> {
         refuse!("this is not a SimGrid platform, whose outermost element is <platform>");
     }
     Ok(elements)
+}
+
+/// The numbers of a list such as `1-29,58`.
+pub(super) fn radical(text: &str) -> Result<Vec<std::ops::Range<u64>>> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        match [first, last].map(|number| number.trim().parse::<u32>().map(u64::from)) {
+            [Ok(first), Ok(last)] => Ok(first..first.max(last + 1)),
+            _ => refuse!("the radical {} is not a number or a range such as 1-29", quoted(part)),
+        }
+    };
+    text.split(',').map(range).collect()
 }

@@ -1,4 +1,4 @@
-//! Writes a scenario as a platform, its profiles and its costs, and a TOML file that ties them up.
+//! Writes a scenario as a platform, its profiles and its costs, and a scenario file that names them.
 
 use crate::error::{Result, refuse};
 use crate::files::output::{Output, lines};
@@ -39,7 +39,7 @@ pub(crate) fn write(
 ) -> Result<()> {
     if hosts.iter().filter(|host| host.availability.is_some()).count() > MOST_PROFILES {
         refuse!(
-            "more than {MOST_PROFILES} workers would need a profile file each; export a smaller machine"
+            PastLimit: "more than {MOST_PROFILES} workers would need a profile file each; export a smaller machine"
         );
     }
     let Network { overhead_s, latency_s, bandwidth, message_bytes } = network;

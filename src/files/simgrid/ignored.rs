@@ -10,15 +10,15 @@ const ATTRIBUTES: [(&str, &str); 7] = [
     ("state_file", "state profiles are ignored: nothing is ever turned off"),
     ("bandwidth_file", "bandwidth profiles are ignored"),
     ("latency_file", "latency profiles are ignored"),
-    ("coordinates", "the latency between coordinates is ignored, so give --latency"),
+    ("coordinates", "the latency between coordinates is ignored, so give `latency`"),
     ("limiter_link", "a cluster's limiting link is ignored"),
     ("loopback_bw", "a cluster's loopback links are ignored"),
     ("topo_parameters", "the hops within a cluster's topology are ignored"),
 ];
 /// By their names in lower case.
 const ELEMENTS: [(&str, &str); 7] = [
-    ("zoneroute", "routes between zones are ignored, so give --latency (zoneRoute)"),
-    ("asroute", "routes between zones are ignored, so give --latency (ASroute)"),
+    ("zoneroute", "routes between zones are ignored, so give `latency` (zoneRoute)"),
+    ("asroute", "routes between zones are ignored, so give `latency` (ASroute)"),
     ("bypassroute", "bypass routes are ignored (bypassRoute)"),
     ("bypasszoneroute", "bypass routes are ignored (bypassZoneRoute)"),
     ("bypassasroute", "bypass routes are ignored (bypassASroute)"),

@@ -10,10 +10,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::elements::Element;
-pub(super) use self::network::Link;
+use self::elements::{Element, radical};
+use self::network::Link;
 use crate::disk::input;
-use crate::error::{Result, quoted, refuse};
+use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::machine::Host;
 use crate::scenario::{Availability, limits, units};
 
@@ -26,25 +26,23 @@ pub(super) struct Site {
     pub hosts: Vec<Host>,
     /// A typical path between two hosts, if the file has links.
     pub link: Option<Link>,
-    /// What was ignored.
-    pub notes: BTreeSet<String>,
 }
 
-pub(super) fn read(path: &Path, master: Option<&str>) -> Result<Site> {
-    let bytes = input::bytes(path, input::DESCRIPTION_BYTES)?;
-    parse(&bytes, path.parent().unwrap_or(Path::new("")), master)
-        .map_err(|error| error.at(input::name(path)))
-}
-
-pub(super) fn parse(bytes: &[u8], folder: &Path, master: Option<&str>) -> Result<Site> {
+/// Adds a note for each part of the file that is ignored.
+pub(super) fn parse(
+    bytes: &[u8],
+    folder: &Path,
+    master: Option<&str>,
+    all_notes: &mut Vec<String>,
+) -> Result<Site> {
     let text = input::text(bytes)?;
     let elements = elements::parse(&text)?;
-    let placed = |element: &Element, error: crate::Error| {
+    let placed = |element: &Element, error: Error| {
         let id = element.get("id").map_or(String::new(), |id| format!(" id={}", quoted(id)));
         let line = input::line_at(&text, element.offset);
-        error.at(format_args!("line {line}: <{}{id}>", element.name))
+        error.at(format_args!("<{}{id}>", element.name)).at_line(line)
     };
-    let mut reader = Reader { folder, ..Reader::default() };
+    let mut reader = Reader { folder: folder.to_owned(), ..Reader::default() };
     // Connections may stand before the hosts and traces that they name.
     let (connections, others) =
         elements.iter().partition::<Vec<_>, _>(|it| it.name == "trace_connect");
@@ -57,7 +55,7 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, master: Option<&str>) -> Result
         let Some(&at) = names.get(master) else {
             let first = names.iter().min_by_key(|it| it.1).map_or("", |it| it.0);
             refuse!(
-                "no host is named {}; --master takes a host's id, such as {}",
+                "no host is named {}; `master` takes a host's id, such as {}",
                 quoted(master),
                 quoted(first)
             );
@@ -69,11 +67,13 @@ pub(super) fn parse(bytes: &[u8], folder: &Path, master: Option<&str>) -> Result
     }
     let link = network::typical_path(&elements, master, &mut notes)
         .map_err(|(element, error)| placed(element, error))?;
-    Ok(Site { profiles: profiles.into_keys().collect(), hosts, link, notes })
+    all_notes.extend(notes);
+    Ok(Site { profiles: profiles.into_keys().collect(), hosts, link })
 }
 
+#[derive(Default)]
 struct Reader<'a> {
-    folder: &'a Path,
+    folder: PathBuf,
     hosts: Vec<Host>,
     cores: u64,
     names: HashMap<String, usize>,
@@ -81,13 +81,6 @@ struct Reader<'a> {
     connected: HashSet<&'a str>,
     profiles: HashMap<PathBuf, Arc<Availability>>,
     notes: BTreeSet<String>,
-}
-
-impl Default for Reader<'_> {
-    fn default() -> Self {
-        let (hosts, names, traces, connected, profiles, notes) = Default::default();
-        Self { folder: Path::new(""), cores: 0, hosts, names, traces, connected, profiles, notes }
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -105,7 +98,7 @@ impl<'a> Reader<'a> {
                 let count: u64 = ranges.iter().map(|range| range.end - range.start).sum();
                 limits::workers(count.saturating_mul(host.cores.into()).max(1))?;
                 if prefix.len() + suffix.len() > 255 {
-                    refuse!("its hosts' names are past the limit of 255 bytes");
+                    refuse!(PastLimit: "its hosts' names are past the limit of 255 bytes");
                 }
                 ranges
                     .into_iter()
@@ -168,8 +161,8 @@ impl<'a> Reader<'a> {
         if !self.profiles.contains_key(&path) {
             let bytes = input::bytes(&path, input::DESCRIPTION_BYTES)?;
             let profile = input::text(&bytes).and_then(|text| profile::parse(&text, None));
-            self.profiles
-                .insert(path.clone(), Arc::new(profile.map_err(|error| error.at(path.display()))?));
+            let profile = profile.map_err(|error| error.in_file(&path))?;
+            self.profiles.insert(path.clone(), Arc::new(profile));
         }
         Ok(self.profiles[&path].clone())
     }
@@ -198,31 +191,16 @@ impl<'a> Reader<'a> {
             ));
             return Ok(());
         }
-        self.hosts[host].availability =
-            Some(match trace.get("file").filter(|file| !file.is_empty()) {
-                Some(file) => self.profile(file)?,
-                None => {
-                    let cycle_s = trace
-                        .read("periodicity", profile::signed)?
-                        .filter(|&cycle_s| cycle_s > 0.0);
-                    Arc::new(
-                        profile::parse(&trace.text, cycle_s)
-                            .map_err(|e| e.at(format_args!("trace {}", quoted(id))))?,
-                    )
-                }
-            });
+        let availability = match trace.get("file").filter(|file| !file.is_empty()) {
+            Some(file) => self.profile(file)?,
+            None => {
+                let cycle_s = trace.read("periodicity", profile::signed)?.filter(|&it| it > 0.0);
+                let profile = profile::parse(&trace.text, cycle_s);
+                // Its lines count from the element's start, so they are no lines of the file.
+                Arc::new(profile.map_err(|it| Error::input(format!("trace {}: {it}", quoted(id))))?)
+            }
+        };
+        self.hosts[host].availability = Some(availability);
         Ok(())
     }
-}
-
-/// The numbers of a list such as `1-29,58`.
-fn radical(text: &str) -> Result<Vec<std::ops::Range<u64>>> {
-    let range = |part: &str| {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        match [first, last].map(|number| number.trim().parse::<u32>().map(u64::from)) {
-            [Ok(first), Ok(last)] => Ok(first..first.max(last + 1)),
-            _ => refuse!("the radical {} is not a number or a range such as 1-29", quoted(part)),
-        }
-    };
-    text.split(',').map(range).collect()
 }

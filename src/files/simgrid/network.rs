@@ -1,9 +1,8 @@
-//! Boils a platform's network down to one latency and one bandwidth.
+//! Reduces a platform's network to one latency and one bandwidth.
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::elements::Element;
-use super::radical;
+use super::elements::{Element, radical};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units;
 

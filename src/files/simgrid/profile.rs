@@ -28,7 +28,7 @@ impl Profile {
             }
             "PERIODICITY" => self.period_s = Some(signed(second)?),
             "STOCHASTIC" => {
-                refuse!("stochastic profiles are not read; draw values with --availability")
+                refuse!("stochastic profiles are not read; draw values with `availability`")
             }
             _ => {
                 let time_s = limits::TIME.check("the time", signed(first)?)?;
@@ -49,9 +49,7 @@ pub(super) fn parse(text: &str, period_s: Option<f64>) -> Result<Availability> {
     for line in text.split(['\n', '\r']).map(str::trim) {
         if !line.is_empty() && !line.starts_with(['#', '%']) {
             let offset = line.as_ptr() as usize - text.as_ptr() as usize;
-            profile
-                .add(line)
-                .map_err(|error| error.at(format_args!("line {}", line_at(text, offset))))?;
+            profile.add(line).map_err(|error| error.at_line(line_at(text, offset)))?;
         }
     }
     let last_s = profile.stamps.last().map_or(0.0, |stamp| stamp.0);
