@@ -1,8 +1,11 @@
 //! One cluster under one workload, as the keys and the row of a design describe it.
 
+use super::backfill::Easy;
+use super::cluster::run;
 use super::job::{Job, MOST_JOBS, MOST_PROCESSORS, Policy};
 use super::keys::{Keys, key_of};
 use super::log::{Skip, Skipped};
+use super::queues::{Fcfs, Fpfs, Ljf};
 use super::workload::{Distributions, PUBLISHED_WIDTHS, Source, draw_widths};
 use crate::error::{Result, quoted, refuse};
 use crate::files::runs::Cell;
@@ -10,17 +13,17 @@ use crate::scenario::distribution::Distribution;
 use crate::scenario::random::Seed;
 use crate::scenario::units;
 
+/// A row of a design, as the columns' names and the cells. It is empty if there is no design.
+pub(crate) type Row<'a> = (&'a [String], &'a [Cell]);
+
 /// The values of one case.
-struct Given<'a> {
-    keys: &'a Keys,
-    /// A row of a design, as each column's name and text.
-    row: Vec<(&'a str, String)>,
-}
+struct Given<'a>(&'a Keys, Row<'a>);
 
 impl Given<'_> {
     fn read<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-        let mut cells = self.row.iter().filter(|cell| key_of(cell.0) == Some(key));
-        match (cells.next(), cells.next(), self.keys.0.get(key)) {
+        let Self(keys, (names, row)) = *self;
+        let mut cells = names.iter().zip(row).filter(|cell| key_of(cell.0) == Some(key));
+        match (cells.next(), cells.next(), keys.0.get(key)) {
             (Some(one), Some(other), _) => {
                 refuse!("the columns {} and {} set the same thing; keep one", one.0, other.0)
             }
@@ -29,15 +32,17 @@ impl Given<'_> {
                 refuse!("both `{key}` and the column {name} are given; drop one")
             }
             (_, _, Some(text)) => {
-                let fill = |text: String, (name, value): &(&str, String)| {
-                    text.replace(&format!("{{{name}}}"), value)
+                let fill = |text: String, (name, value): (&String, &Cell)| {
+                    text.replace(&format!("{{{name}}}"), &value.to_string())
                 };
-                let text = self.row.iter().fold(text.clone(), fill);
+                let text = names.iter().zip(row).fold(text.clone(), fill);
                 let unfilled = || refuse!("{} names a column that no design has", quoted(&text));
                 let value = if text.contains('{') { unfilled() } else { parse(&text) };
                 value.map(Some).map_err(|error| error.of_setting(key))
             }
-            (Some((name, text)), ..) => parse(text).map(Some).map_err(|error| error.at(name)),
+            (Some((name, cell)), ..) => {
+                parse(&cell.to_string()).map(Some).map_err(|error| error.at(name))
+            }
             (None, ..) => Ok(None),
         }
     }
@@ -73,17 +78,40 @@ impl Given<'_> {
             law => law.unwrap_or(Distribution::constant(1.0)),
         };
         let arrival_s = law("arrival", units::seconds)?.unwrap_or(Distribution::constant(0.0));
-        let overestimate = law("overestimate", units::number)?;
-        Ok(Distributions {
-            arrival_s,
-            run_s,
-            overestimate: overestimate.unwrap_or(Distribution::constant(1.0)),
-        })
+        let overestimate =
+            law("overestimate", units::number)?.unwrap_or(Distribution::constant(1.0));
+        Ok(Distributions { arrival_s, run_s, overestimate })
+    }
+}
+
+/// When each job starts, under one policy in one setting.
+#[derive(Debug, Clone)]
+pub struct Schedule {
+    /// The jobs, in order of arrival.
+    pub jobs: Vec<Job>,
+    /// Each job's start, in seconds.
+    pub starts_s: Vec<f64>,
+    pub(super) skipped: Skipped,
+}
+
+/// When each job starts. The jobs are in order of arrival, and none is wider than the cluster.
+pub(super) fn starts_s(
+    jobs: &[Job],
+    processors: u32,
+    policy: Policy,
+    max_passes: Option<u64>,
+) -> Vec<f64> {
+    match policy {
+        Policy::Fcfs => run(jobs, processors, Fcfs::default()),
+        Policy::Fpfs => run(jobs, processors, Fpfs::new(jobs, max_passes)),
+        Policy::Ljf => run(jobs, processors, Ljf::new(jobs)),
+        Policy::Easy => run(jobs, processors, Easy::new(jobs)),
     }
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
+    pub source: Source,
     pub processors: u32,
     /// How many times faster the jobs arrive.
     pub load: f64,
@@ -100,27 +128,15 @@ pub(crate) struct Case {
 }
 
 impl Case {
-    /// `cells` is a row of a design with these `columns`. Both are empty if there is no design.
-    pub fn new(
-        source: &Source,
-        keys: &Keys,
-        columns: &[String],
-        cells: &[Cell],
-        seed: Seed,
-    ) -> Result<Self> {
-        let row = columns.iter().map(String::as_str).zip(cells.iter().map(Cell::to_string));
-        let given = Given { keys, row: row.collect() };
-        let mut stated = None;
+    pub fn new(source: &Source, keys: &Keys, row: Row, seed: Seed) -> Result<Self> {
+        let (given, mut stated) = (Given(keys, row), None);
+        let (times, widths) = (["runtime", "arrival", "overestimate"], ["min_width", "max_width"]);
         if let Source::Log(log) = source {
-            given.forbid(
-                &["runtime", "arrival", "overestimate"],
-                "a log has its own times; drop it",
-            )?;
+            given.forbid(&times, "a log has its own times; drop it")?;
             stated = log.processors;
         }
         if !matches!(source, Source::Generated) {
-            given
-                .forbid(&["min_width", "max_width"], "these jobs have their own widths; drop it")?;
+            given.forbid(&widths, "these jobs have their own widths; drop it")?;
         }
         let Some(processors) = given.count("processors", MOST_PROCESSORS)?.or(stated) else {
             let seen = source.recorded().map_or(String::new(), |it| {
@@ -133,6 +149,7 @@ impl Case {
             load => refuse!("{load} is out of range; give 0.001 to 1e6, where 1 changes nothing"),
         })?;
         Ok(Self {
+            source: source.clone(),
             processors,
             load: load.unwrap_or(1.0),
             policy: given.read("policy", str::parse)?,
@@ -152,17 +169,18 @@ impl Case {
     }
 
     /// The width of the widest job that there can be.
-    pub(super) fn widest(&self, source: &Source) -> Result<u32> {
-        match self.max_width.filter(|_| matches!(source, Source::Generated)) {
-            Some(widest) => Ok(widest),
-            None => Ok(self.admit(source, 0)?.0.iter().map(|job| job.width).fold(1, u32::max)),
+    pub(super) fn widest(&self) -> Result<u32> {
+        if let (Source::Generated, Some(widest)) = (&self.source, self.max_width) {
+            return Ok(widest);
         }
+        let widths = self.offered(self.seed.nth(0))?.0.into_iter().map(|job| job.width);
+        Ok(widths.filter(|&width| width <= self.processors).fold(1, u32::max))
     }
 
     /// How many jobs there are at most.
-    pub fn size(&self, source: &Source) -> usize {
+    pub fn size(&self) -> usize {
         let asked = self.count.into_iter().chain(self.schedule_size).min().map(|it| it as usize);
-        match source {
+        match &self.source {
             Source::Log(log) => log.jobs.len().min(asked.unwrap_or(usize::MAX)),
             Source::Published => PUBLISHED_WIDTHS.len().min(asked.unwrap_or(usize::MAX)),
             Source::Generated => asked.unwrap_or(0),
@@ -170,18 +188,16 @@ impl Case {
     }
 
     /// The jobs before those that are too wide are taken out.
-    fn offered(&self, source: &Source, seed: Seed) -> Result<(Vec<Job>, Skipped)> {
-        let (size, mut skipped) = (self.size(source), Skipped::default());
-        let (mut jobs, all) = match source {
+    fn offered(&self, seed: Seed) -> Result<(Vec<Job>, Skipped)> {
+        let (size, mut skipped) = (self.size(), Skipped::default());
+        let draw = |widths: &[u32]| self.distributions.draw(widths, seed);
+        let (mut jobs, all) = match &self.source {
             Source::Log(log) => {
                 skipped = log.skipped.clone();
                 (log.jobs[..size].to_vec(), Some(log.jobs.len()))
             }
-            Source::Published => (
-                self.distributions.draw(&PUBLISHED_WIDTHS[..size], seed),
-                Some(PUBLISHED_WIDTHS.len()),
-            ),
-            Source::Generated => (self.distributions.draw(&self.widths(size, seed)?, seed), None),
+            Source::Published => (draw(&PUBLISHED_WIDTHS[..size]), Some(PUBLISHED_WIDTHS.len())),
+            Source::Generated => (draw(&self.widths(size, seed)?), None),
         };
         if let Some((count, all)) = self.count.zip(all).filter(|it| it.0 as usize > it.1) {
             refuse!(
@@ -221,32 +237,29 @@ impl Case {
         Ok(draw_widths(size, narrowest, widest, seed))
     }
 
-    /// The jobs to simulate, in order of arrival, and those that are left out.
-    pub fn admit(&self, source: &Source, replication: u32) -> Result<(Vec<Job>, Skipped)> {
-        let (mut jobs, mut skipped) = self.offered(source, self.seed.nth(replication.into()))?;
+    /// Draws or takes the jobs, leaves out those that are too wide, and schedules the others.
+    pub fn schedule(&self, policy: Policy, replication: u32) -> Result<Schedule> {
+        let (mut jobs, mut skipped) = self.offered(self.seed.nth(replication.into()))?;
         let (offered, narrowest) = (jobs.len(), jobs.iter().map(|job| job.width).min());
         jobs.retain(|job| job.width <= self.processors);
         skipped.add(Skip::TooWide, offered - jobs.len());
         let Some(first_s) = jobs.first().map(|job| job.submit_s) else {
+            let (processors, read, least) =
+                (self.processors, skipped.total(), narrowest.unwrap_or(1));
             refuse!(
-                "every job is wider than the cluster of {} processors: of {read} records, {read} are \
-                 skipped ({}); give `processors = {}` or more",
-                self.processors,
-                skipped,
-                narrowest.unwrap_or(1),
-                read = skipped.total(),
+                "every job is wider than the cluster of {processors} processors: of {read} records, {read} are \
+                 skipped ({skipped}); give `processors = {least}` or more"
             );
         };
-        let origin_s = if matches!(source, Source::Log(log) if log.has_offsets.is_some()) {
-            0.0
-        } else {
-            first_s
-        };
+        // Dates count from the first job, while plain seconds keep their origin.
+        let has_dates = matches!(&self.source, Source::Log(log) if log.has_offsets.is_some());
+        let origin_s = if has_dates { 0.0 } else { first_s };
         if self.load != 1.0 || origin_s != first_s {
             for job in &mut jobs {
                 job.submit_s = origin_s + (job.submit_s - first_s) / self.load;
             }
         }
-        Ok((jobs, skipped))
+        let starts_s = starts_s(&jobs, self.processors, policy, self.max_passes);
+        Ok(Schedule { jobs, starts_s, skipped })
     }
 }

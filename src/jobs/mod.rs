@@ -35,12 +35,13 @@ mod sizing;
 mod tests;
 mod workload;
 
+pub use self::case::Schedule;
 pub use self::formats::LogOptions;
 pub use self::job::{Job, Policy};
 pub use self::log::{Log, Skipped};
 pub use self::measures::Measures;
 pub use self::observer::Observer;
-pub use self::plan::{PolicyResult, Schedule};
+pub use self::plan::PolicyResult;
 pub use self::recorded::Recorded;
 pub use self::results::Results;
 pub use self::simulation::Simulation;

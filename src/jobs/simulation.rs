@@ -60,35 +60,25 @@ impl Simulation {
 
     /// Schedules the jobs in every setting under every policy, on all threads.
     pub fn run(&self, observer: &dyn Observer) -> Result<Results> {
-        let (settings, plan) = self.prepare(observer)?;
-        self.run_prepared(settings, plan, observer)
+        self.run_if(|_| Ok(()), observer)
     }
 
-    /// Whether jobs are to be generated, but nothing says how many.
-    pub(crate) fn lacks_jobs(&self) -> bool {
-        matches!(self.source, Source::Generated) && !self.keys.0.contains_key("jobs")
-    }
-
-    /// Checks the input, and returns a table of the settings and the plan that runs them.
-    pub(crate) fn prepare(&self, observer: &dyn Observer) -> Result<(Runs, Plan)> {
-        let seed = Seed(self.seed).of("jobs");
+    /// As [`run`](Self::run), but `check` may refuse the plan before it is run.
+    pub(crate) fn run_if(
+        &self,
+        check: impl Fn(&Plan) -> Result<()>,
+        observer: &dyn Observer,
+    ) -> Result<Results> {
         let (settings, cases) = match &self.design {
             Some(_) if self.target.is_some() => refuse!("a `design` takes no `target`; drop one"),
-            Some(path) => self.designed(path, seed, observer)?,
+            Some(path) => self.designed(path, observer)?,
             None if self.lacks_jobs() => refuse!(
                 "there are no jobs; give `log = FILE`, or generate some with `jobs = N` `runtime = DIST`"
             ),
-            None => self.combined(seed, observer)?,
+            None => self.combined(observer)?,
         };
-        Ok((settings, self.plan(cases)?))
-    }
-
-    pub(crate) fn run_prepared(
-        &self,
-        settings: Runs,
-        plan: Plan,
-        observer: &dyn Observer,
-    ) -> Result<Results> {
+        let plan = self.plan(cases)?;
+        check(&plan)?;
         observer.begin("simulating", plan.schedules());
         let rows = plan.run(observer)?;
         self.add_notes(&plan, &rows, observer);
@@ -101,20 +91,27 @@ impl Simulation {
             recorded: self.source.recorded(),
             needs: self.target.iter().flat_map(|target| target.needs(&rows)).collect(),
             rows,
-            plan,
             settings,
         })
     }
 
+    /// Whether jobs are to be generated, but nothing says how many.
+    pub(crate) fn lacks_jobs(&self) -> bool {
+        matches!(self.source, Source::Generated) && !self.keys.0.contains_key("jobs")
+    }
+
+    fn draws(&self) -> Seed {
+        Seed(self.seed).of("jobs")
+    }
+
     fn plan(&self, cases: Vec<Case>) -> Result<Plan> {
-        let policies = Policy::given_or(&self.policies, &Policy::ALL);
-        Plan::new(&self.source, cases, policies, self.replications)
+        Plan::new(cases, Policy::given_or(&self.policies, &Policy::ALL), self.replications)
     }
 
     /// Every size with every load. All get the same draws, so that only the settings differ.
-    fn combined(&self, seed: Seed, observer: &dyn Observer) -> Result<(Runs, Vec<Case>)> {
+    fn combined(&self, observer: &dyn Observer) -> Result<(Runs, Vec<Case>)> {
         let cases = |keys: &Keys| -> Result<Vec<Case>> {
-            let case = |keys: &Keys| Case::new(&self.source, keys, &[], &[], seed);
+            let case = |keys: &Keys| Case::new(&self.source, keys, (&[], &[]), self.draws());
             keys.combinations()?.iter().map(case).collect()
         };
         let cases = match &self.target {
@@ -136,12 +133,7 @@ impl Simulation {
     }
 
     /// The rows of a design. Each gets its own draws, so that replicates show the noise.
-    fn designed(
-        &self,
-        path: &Path,
-        seed: Seed,
-        observer: &dyn Observer,
-    ) -> Result<(Runs, Vec<Case>)> {
+    fn designed(&self, path: &Path, observer: &dyn Observer) -> Result<(Runs, Vec<Case>)> {
         let keys = self.keys.single()?;
         let (required, optional) = (&keys.columns(), &|name: &str| key_of(name).is_some());
         let query = Query { required, optional, rest: true, keep: &[], mark: self.decimal };
@@ -158,8 +150,13 @@ impl Simulation {
             let idle = design.filled().filter(|it| !keys.uses(it.1) && !same_name(it.1, "run"));
             idle.for_each(|(_, name)| note(&format!("the column {name} sets nothing")));
             let case = |(run, number): (&Run, u64)| {
-                Case::new(&self.source, &keys, &design.names, &run.cells, seed.nth(number))
-                    .map_err(|error| run.place.locate(error))
+                Case::new(
+                    &self.source,
+                    &keys,
+                    (&design.names, &run.cells),
+                    self.draws().nth(number),
+                )
+                .map_err(|error| run.place.locate(error))
             };
             design.runs.iter().zip(0..).map(case).collect::<Result<_>>()
         };

@@ -86,10 +86,9 @@ impl Target {
     /// Sizes on both sides of what each policy needs in each case, whatever sizes the plan names.
     pub(super) fn sizes_to_try(&self, plan: &Plan, observer: &dyn Observer) -> Result<Vec<u32>> {
         observer.begin("searching", USUAL_TRIES * plan.schedules());
-        let (widest, pairs) = (plan.cases[0].widest(&plan.source)?, Vec::from_iter(plan.pairs()));
-        let found = pairs.par_iter().map(|&(case, policy)| {
-            self.bracket(widest, |size| plan.result(case, size, policy, observer))
-        });
+        let (widest, pairs) = (plan.cases[0].widest()?, Vec::from_iter(plan.pairs()));
+        let bracket = |&pair| self.bracket(widest, |size| plan.result(pair, size, observer));
+        let found = pairs.par_iter().map(bracket);
         let mut sizes = BTreeSet::from_iter(found.collect::<Result<Vec<_>>>()?.concat());
         let [least, most] = [sizes.first(), sizes.last()].map(|it| u64::from(*it.unwrap_or(&1)));
         let (low, high) = (least * 3 / 4, most * 3 / 2);
@@ -98,8 +97,8 @@ impl Target {
 
         // One of the larger sizes may miss the target, and then the answer lies above it.
         let falling = Vec::from_iter(sizes.iter().rev().copied());
-        let again = pairs.par_iter().map(|&(case, policy)| {
-            let on = |size| plan.result(case, size, policy, observer);
+        let again = pairs.par_iter().map(|&pair| {
+            let on = |size| plan.result(pair, size, observer);
             for step in falling.windows(2) {
                 if !self.is_met(&on(step[1])?) {
                     return self.narrow([step[1], step[0]], on);
@@ -145,15 +144,13 @@ impl Target {
         let need = |falling: &[&PolicyResult]| {
             let met = falling.iter().take_while(|it| self.is_met(it)).count();
             let least = falling[..met].last();
+            let lucky = falling[met..].iter().rfind(|it| self.is_met(it));
             Need {
                 policy: falling[0].policy,
                 load: falling[0].load,
                 processors: least.map(|it| it.processors),
                 too_small: falling.get(met).map(|it| it.processors),
-                met_by_luck: falling[met..]
-                    .iter()
-                    .rfind(|it| self.is_met(it))
-                    .map(|it| it.processors),
+                met_by_luck: lucky.map(|it| it.processors),
                 set_by_widest_job: least.is_some_and(|it| it.processors == it.widest),
                 out_of_reach: met == 0 && nothing_waits(falling[0]),
             }

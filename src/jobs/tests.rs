@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::case::starts_s;
 use super::job::{Job, Policy};
-use super::plan::starts_s;
 
 fn plain(jobs: &[Job], processors: u32, policy: Policy, max_passes: Option<u64>) -> Vec<f64> {
     let (mut starts, mut passes) = (vec![f64::NAN; jobs.len()], vec![0; jobs.len()]);

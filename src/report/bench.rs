@@ -61,10 +61,9 @@ pub(crate) fn plot(points: &[Point], cpu: &str, gpu: &str) -> String {
                     .filter(own)
                     .map(|p| (size.at(p.batch as f64), rate.at(p.chunks_per_s)))
                     .collect();
-                line.windows(2)
-                    .for_each(|pair| chart.line(&format!("series{series}"), pair[0], pair[1]));
-                line.iter()
-                    .for_each(|&point| chart.line(&format!("series{series} thick"), point, point));
+                let (class, thick) = (format!("series{series}"), format!("series{series} thick"));
+                line.windows(2).for_each(|pair| chart.line(&class, pair[0], pair[1]));
+                line.iter().for_each(|&point| chart.line(&thick, point, point));
             }
         }
     }

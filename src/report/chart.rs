@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use super::words::round_figure;
 
-/// The width of every chart, and the edges of its plotting area.
+/// The width of a wide chart, and the edges of its plotting area.
 pub(super) const WIDTH: f64 = 900.0;
 pub(super) const LEFT: f64 = 110.0;
 pub(super) const RIGHT: f64 = WIDTH - 30.0;
 
 pub(super) struct Label {
-    pub x: String,
-    pub y: String,
+    pub x: f64,
+    pub y: f64,
     pub class: &'static str,
     pub text: String,
 }
@@ -71,18 +71,12 @@ impl Axis {
             let within = |digits| {
                 round(low, high, digits).filter(|it| (low..=high).contains(it)).collect::<Vec<_>>()
             };
-            let ticks = [&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..], &[1.0, 2.0, 5.0], &[1.0, 3.0]]
-                .into_iter()
-                .map(within);
-            let ticks = ticks
-                .into_iter()
-                .find(|it| it.len() <= wanted + 2)
-                .unwrap_or_else(|| within(&[1.0]));
-            return ticks
-                .iter()
-                .copied()
-                .step_by(ticks.len().div_ceil(wanted + 2).max(1))
-                .collect();
+            // The densest of these sets of leading digits that gives few enough ticks.
+            let sets = [&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0][..], &[1.0, 2.0, 5.0], &[1.0, 3.0]];
+            let ticks = sets.into_iter().map(within).find(|it| it.len() <= wanted + 2);
+            let ticks = ticks.unwrap_or_else(|| within(&[1.0]));
+            let step = ticks.len().div_ceil(wanted + 2).max(1);
+            return ticks.into_iter().step_by(step).collect();
         }
         let least = (high - low) / wanted as f64;
         let step =
@@ -121,12 +115,7 @@ impl Chart {
     }
 
     pub fn label(&mut self, class: &'static str, (x, y): (f64, f64), text: impl Into<String>) {
-        self.labels.push(Label {
-            x: format!("{x:.1}"),
-            y: format!("{y:.1}"),
-            class,
-            text: text.into(),
-        });
+        self.labels.push(Label { x, y, class, text: text.into() });
     }
 
     /// Vertical grid lines from `top` to `bottom`, named below.
@@ -161,11 +150,21 @@ pub(super) struct Plot {
 impl Plot {
     const SIZE: (f64, f64) = (440.0, 320.0);
 
-    /// Each axis comes with its name. If there are `levels`, they name the whole numbers of x.
-    pub fn new(title: String, x: (&str, Axis), y: (&str, Axis), levels: Option<&[String]>) -> Self {
+    /// Each axis comes with its name.
+    pub fn new(title: &str, x: (&str, Axis), y: (&str, Axis)) -> Self {
+        Self::with_levels(title, x, y, None)
+    }
+
+    /// If there are `levels`, they name the whole numbers of x.
+    pub fn with_levels(
+        title: &str,
+        x: (&str, Axis),
+        y: (&str, Axis),
+        levels: Option<&[String]>,
+    ) -> Self {
         let (width, height) = Self::SIZE;
         let (left, right, top, bottom) = (62.0, width - 16.0, 24.0, height - 44.0);
-        let mut chart = Chart { width, ..Chart::new(title, height) };
+        let mut chart = Chart { width, ..Chart::new(title.to_owned(), height) };
         chart.label("middle", ((left + right) / 2.0, height - 8.0), x.0);
         chart.label("", (left, top - 9.0), y.0);
         let (x, y) =

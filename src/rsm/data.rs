@@ -47,11 +47,10 @@ impl Data {
         values: Vec<f64>,
     ) -> Result<Self> {
         let factors = Space::new(factors)?.factors;
-        if points.is_empty() || points.len() != values.len() {
+        let (runs, count) = (points.len(), values.len());
+        if runs == 0 || runs != count {
             refuse!(
-                "there are {} points and {} values; give a run or more, each with both",
-                points.len(),
-                values.len()
+                "there are {runs} points and {count} values; give one run or more, each with both"
             );
         } else if let Some(value) = values.iter().find(|it| !(-LARGEST..=LARGEST).contains(it)) {
             refuse!("{response} is {value}, not a number within ±{LARGEST:e}");

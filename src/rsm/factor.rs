@@ -131,6 +131,12 @@ impl FactorSpec {
         Self { name, values, log: false, whole: false, timed: false, is_block: true }
     }
 
+    /// The kind of a factor whose levels are named.
+    pub(super) fn listed_levels(&self) -> Option<Kind> {
+        let Values::Names(levels) = &self.values else { return None };
+        (!levels.is_empty()).then(|| Kind::Categorical { levels: levels.clone() })
+    }
+
     pub(super) fn ends(&self) -> Option<(f64, f64)> {
         match &self.values {
             Values::Range(low, high) => Some((*low, *high)),

@@ -98,14 +98,11 @@ impl Columns {
         let optional = &|name: &str| SEPARATING.iter().any(|it| same_name(it, name));
         let query = Query { required, optional, rest: false, keep: &self.keep, mark: self.decimal };
         let mut table = Runs::read(path, &query)?;
-        let data = self
-            .select(&mut table, names)
-            .and_then(|()| self.data(factors(&table.runs)?, &table.runs));
+        self.select(&mut table, names).map_err(input::at_fault(path))?;
+        let data = factors(&table.runs).and_then(|factors| self.data(factors, &table.runs));
         let data = data.map_err(input::at_fault(path))?;
-        table
-            .notes
-            .iter()
-            .for_each(|note| observer.note(&format!("{}: {note}", input::name(path))));
+        let file = input::name(path);
+        table.notes.iter().for_each(|note| observer.note(&format!("{file}: {note}")));
         Ok(Data { file: Some(path.to_owned()), ..data })
     }
 
@@ -134,16 +131,13 @@ impl Columns {
     }
 
     fn data(&self, factors: Vec<Factor>, runs: &[Run]) -> Result<Data> {
+        let response = &self.response;
         let value = |run: &Run| {
             let text = run.cells[factors.len()].to_string();
-            quantity(&text).ok_or_else(|| {
-                let what = format!(
-                    "{} is {}, not a number within ±{LARGEST:e}",
-                    self.response,
-                    quoted(&text)
-                );
-                run.place.locate(Error::input(what + "; correct it, or leave it empty"))
-            })
+            let fault =
+                || format!("{response} is {}, not a number within ±{LARGEST:e}", quoted(&text));
+            let error = || Error::input(fault() + "; correct it, or leave it empty");
+            quantity(&text).ok_or_else(|| run.place.locate(error()))
         };
         let values = runs.iter().map(value).collect::<Result<_>>()?;
         let points = runs.iter().map(|run| point(&factors, run)).collect::<Result<_>>()?;
@@ -168,15 +162,12 @@ fn check_units(runs: &[Run], factors: &[Factor], response: &str) -> Result<()> {
     for (column, name) in
         numeric.map(|it| (it.0, &it.1.name[..])).chain([(factors.len(), response)])
     {
-        let timed = runs.iter().find(|run| matches!(run.cells[column], Cell::Text(_)));
-        let bare =
-            runs.iter().find(|run| matches!(run.cells[column], Cell::Number(it) if it != 0.0));
+        let find =
+            |is: fn(&Cell) -> bool| Some(runs.iter().find(|it| is(&it.cells[column]))?.place);
+        let timed = find(|cell| matches!(cell, Cell::Text(_)));
+        let bare = find(|cell| matches!(cell, Cell::Number(it) if *it != 0.0));
         if let Some((timed, bare)) = timed.zip(bare) {
-            refuse!(
-                "{name} has a unit on {} and none on {}; write all or none",
-                timed.place,
-                bare.place
-            );
+            refuse!("{name} has a unit on {timed} and none on {bare}; write all or none");
         }
     }
     Ok(())
@@ -184,22 +175,16 @@ fn check_units(runs: &[Run], factors: &[Factor], response: &str) -> Result<()> {
 
 fn kind(spec: &FactorSpec, column: usize, runs: &[Run]) -> Result<Kind> {
     let cells = || runs.iter().map(|run| &run.cells[column]).filter(|cell| !cell.is_empty());
-    let like_number = |cell: &Cell| {
-        cell.to_string()
-            .trim_start_matches(['-', '+', '.'])
-            .starts_with(|c: char| c.is_ascii_digit())
-    };
+    let starts_with_digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let like_number =
+        |it: &Cell| starts_with_digit(it.to_string().trim_start_matches(['-', '+', '.']));
     let is_text = spec.values == Values::Unstated && !spec.log && !cells().any(like_number);
-    match &spec.values {
-        _ if cells().next().is_none() => {
-            refuse!("the column {} is empty; fill it in", quoted(&spec.name))
-        }
-        Values::Names(levels) if !levels.is_empty() => {
-            return Ok(Kind::Categorical { levels: levels.clone() });
-        }
-        Values::Names(_) => return levels(spec, cells()),
-        _ if is_text => return levels(spec, cells()),
-        _ => {}
+    if cells().next().is_none() {
+        refuse!("the column {} is empty; fill it in", quoted(&spec.name));
+    } else if let Some(kind) = spec.listed_levels() {
+        return Ok(kind);
+    } else if is_text || matches!(spec.values, Values::Names(_)) {
+        return levels(spec, cells());
     }
     let kind = |(low, high)| Kind::Numeric { low, high, log: spec.log };
     let reader =
@@ -217,9 +202,8 @@ fn levels<'a>(spec: &FactorSpec, cells: impl Iterator<Item = &'a Cell>) -> Resul
             levels.push(cell.to_string());
         }
         if levels.len() > MOST_LEVELS {
-            refuse!(PastLimit: "{} is past the limit of {MOST_LEVELS} levels; keep fewer with `where`",
-                quoted(&spec.name)
-            );
+            let name = quoted(&spec.name);
+            refuse!(PastLimit: "{name} is past the limit of {MOST_LEVELS} levels; keep fewer with `where`");
         }
     }
     levels.sort_by_key(|level| level.to_lowercase());

@@ -152,7 +152,7 @@ impl Study {
             );
         }
         let case = |(point, run): (&Vec<f64>, u64)| {
-            Case::new(source, keys, &names, &space.cells(point), seed.nth(run))
+            Case::new(source, keys, (&names, &space.cells(point)), seed.nth(run))
         };
         let mut cases: Vec<Case> = points.iter().zip(0..).map(case).collect::<Result<_>>()?;
         if cases.iter().any(|case| case.policy.is_some()) {
@@ -165,14 +165,13 @@ impl Study {
         if let Some(smallest) = sizes.map(|it| it.ends().0 as u32).filter(|&it| it > 0) {
             cases.iter_mut().for_each(|case| case.fit_widths_to(smallest));
         }
-        let rows = Plan::new(source, cases, vec![policy], *replications)?.run(observer)?;
-        let too_wide = |at: usize| rows[at].skipped.count(Skip::TooWide);
-        if let Some(at) = (0..rows.len()).find(|&at| too_wide(at) > 0) {
+        let rows = Plan::new(cases, vec![policy], *replications)?.run(observer)?;
+        let mut too_wide =
+            rows.iter().map(|row| (row.skipped.count(Skip::TooWide), row.processors));
+        if let Some((jobs, processors)) = too_wide.find(|it| it.0 > 0) {
             refuse!(
-                "{} jobs are wider than the cluster of {} processors, so the runs would not be of the \
-                 same jobs; start from a cluster that holds the widest",
-                too_wide(at),
-                rows[at].processors
+                "{jobs} jobs are wider than the cluster of {processors} processors, so the runs would not be \
+                 of the same jobs; start from a cluster that holds the widest"
             );
         }
         let values = rows.iter().map(|row| row.measures.value(&self.response)).collect();

@@ -9,11 +9,13 @@ use clap::Args;
 pub(super) use self::workload::{Terminal, WorkloadFlags};
 use super::options::{Common, count_in};
 use super::print;
+use crate::disk::input;
 use crate::error::{Result, refuse};
 use crate::files::output::claim;
 use crate::jobs::job::MOST_JOBS;
+use crate::jobs::plan::Plan;
 use crate::jobs::{Policy, Target};
-use crate::report::jobs::{self as report, Findings};
+use crate::report::jobs as report;
 
 /// Simulate rigid jobs on a cluster under FCFS, FPFS, LJF and EASY backfilling
 #[derive(Args)]
@@ -59,18 +61,18 @@ impl Jobs {
         let mut simulation = self.workload.simulation(self.policy, common)?;
         simulation.replications = self.replications;
         (simulation.target, simulation.design) = (self.target, self.design);
-        let (settings, plan) = simulation.prepare(&Terminal::new())?;
-        if schedule.is_some() && plan.jobs_per_replication() > MOST_JOBS.into() {
-            refuse!(PastLimit:
+        let check = |plan: &Plan| match schedule {
+            Some(_) if plan.jobs_per_replication() > MOST_JOBS.into() => refuse!(PastLimit:
                 "--schedule would be past the limit of {MOST_JOBS} rows; name fewer settings or policies"
-            );
-        }
-        let results = simulation.run_prepared(settings, plan, &Terminal::new())?;
-        let findings =
-            Findings { simulation: &simulation, results: &results, log: self.workload.log };
+            ),
+            _ => Ok(()),
+        };
+        let results = simulation.run_if(check, &Terminal::new())?;
+        let log = self.workload.log.as_deref().map(input::name);
+        let summary = || report::summary(&simulation, &results, log.as_deref());
 
         if let Some(out) = out {
-            out.commit_file(&results.to_csv()?)?;
+            out.commit_file(&results.to_csv())?;
         }
         if let Some(out) = schedule {
             let mut stream = out.stream(None)?;
@@ -79,8 +81,8 @@ impl Jobs {
             out.commit()?;
         }
         if let Some(out) = page {
-            out.commit_file(&report::page(&findings)?.html())?;
+            out.commit_file(&report::page(summary(), &simulation, &results)?.html())?;
         }
-        print::result(common, &results, || report::summary(&findings).text())
+        print::result(common, &results, || summary().text())
     }
 }

@@ -1,24 +1,27 @@
 //! Job schedules in pictures.
 
 use super::layout::{COLUMNS, Layout};
-use super::summary::{Findings, Unit, at_load, summary};
+use super::summary::{Unit, at_load};
 use crate::error::Result;
-use crate::jobs::{Need, Policy, PolicyResult};
+use crate::jobs::{Need, Policy, PolicyResult, Results, Simulation};
 use crate::report::chart::{Axis, Chart, LEFT, Plot, RIGHT};
 use crate::report::document::Document;
 use crate::report::words::{count, round_figure};
 
-/// The summary, how the wait depends on what varies, and one setting's schedules.
-pub(crate) fn page(findings: &Findings) -> Result<Document> {
-    let (results, rows, mut document) =
-        (findings.results, &findings.results.rows, summary(findings));
+/// Adds to the summary how the wait depends on what varies, and one setting's schedules.
+pub(crate) fn page(
+    mut document: Document,
+    simulation: &Simulation,
+    results: &Results,
+) -> Result<Document> {
+    let rows = results.rows();
     let (processors, load) =
         (|it: &PolicyResult| f64::from(it.processors), |it: &PolicyResult| it.load);
     let trends = [
         trend(rows, ("processors", processors), ("load", load)),
         trend(rows, ("load", load), ("processors", processors)),
     ];
-    if findings.simulation.design.is_none() {
+    if simulation.design.is_none() {
         document.panels(trends.into_iter().flatten().flatten());
     }
 
@@ -28,7 +31,7 @@ pub(crate) fn page(findings: &Findings) -> Result<Document> {
     };
     let setting = results.needs.iter().find_map(answer).map_or(1, |it| it.setting);
     let shown: Vec<&PolicyResult> = rows.iter().filter(|it| it.setting == setting).collect();
-    let layout = |it: &&PolicyResult| Ok(Layout::of(&results.schedule(it)?, it.processors));
+    let layout = |it: &&PolicyResult| Ok(Layout::of(&it.schedule()?, it.processors));
     let layouts: Vec<Layout> = shown.iter().map(layout).collect::<Result<_>>()?;
     let span_s = layouts.iter().map(|it| it.span_s).fold(0.0, f64::max);
     for (row, layout) in shown.into_iter().zip(&layouts) {
@@ -70,7 +73,7 @@ fn trend(
             (Axis::around(shown.iter().map(|it| varied(it)), false), Axis::around(waits(), log));
         let title = format!("{what}, with {other} = {}", round_figure(held(&rows[0])));
         let scale = format!("wait ({}){}", unit.name, if log { ", logarithmic" } else { "" });
-        let mut plot = Plot::new(title, (name, x), (&scale, y), None);
+        let mut plot = Plot::new(&title, (name, x), (&scale, y));
         let present =
             policies.into_iter().filter(|&policy| shown.iter().any(|it| it.policy == policy));
         let class = |kind: &str, policy: Policy| format!("{kind} hue{}", policy as usize);

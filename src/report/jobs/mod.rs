@@ -5,4 +5,4 @@ mod layout;
 mod summary;
 
 pub(crate) use self::charts::page;
-pub(crate) use self::summary::{Findings, summary};
+pub(crate) use self::summary::summary;

@@ -1,32 +1,12 @@
 //! Job schedules in sentences and a table.
 
-use std::path::PathBuf;
-
-use crate::disk::input;
+use crate::jobs::case::Case;
 use crate::jobs::{Need, PolicyResult, Results, Simulation, Source, Target};
 use crate::report::document::Document;
 use crate::report::words::{count, figure, percent, round_figure};
 
 /// A table that would be longer shows only the sizes next to a target.
 const MOST_ROWS: usize = 20;
-/// The measures that every table has. The others are all times.
-const TABULATED: [&str; 7] = [
-    "mean_wait",
-    "median_wait",
-    "p95_wait",
-    "mean_turnaround",
-    "p95_turnaround",
-    "mean_bounded_slowdown",
-    "makespan",
-];
-
-/// All that one command has found.
-pub(crate) struct Findings<'a> {
-    pub simulation: &'a Simulation,
-    pub results: &'a Results,
-    /// The file that the jobs are from, if they are.
-    pub log: Option<PathBuf>,
-}
 
 /// A unit of time, in which a whole column is given so that its rows compare at a glance.
 #[derive(Clone, Copy)]
@@ -55,9 +35,10 @@ impl Unit {
     }
 }
 
-pub(crate) fn summary(findings: &Findings) -> Document {
-    let Results { jobs, read, skipped, replications, needs, rows, .. } = findings.results;
-    let target = findings.simulation.target.as_ref();
+/// `log` names the file that the jobs are from, if they are.
+pub(crate) fn summary(simulation: &Simulation, results: &Results, log: Option<&str>) -> Document {
+    let Results { jobs, read, skipped, replications, needs, rows, .. } = results;
+    let target = simulation.target.as_ref();
     let mut title = format!("{} jobs", count(*jobs as u64));
     if rows.iter().all(|it| it.processors == rows[0].processors) {
         title += &format!(" on {} processors", count(rows[0].processors.into()));
@@ -74,12 +55,12 @@ pub(crate) fn summary(findings: &Findings) -> Document {
         own.any(|need| [need.processors, need.too_small].contains(&Some(it.processors)))
     };
     if target.is_some() && rows.len() > MOST_ROWS {
-        table(&mut document, findings, &Vec::from_iter(rows.iter().filter(is_answer)));
+        table(&mut document, simulation, rows, &Vec::from_iter(rows.iter().filter(is_answer)));
         document.say(format!("--out and --json have all {} rows.", count(rows.len() as u64)));
     } else {
-        table(&mut document, findings, &Vec::from_iter(rows));
+        table(&mut document, simulation, rows, &Vec::from_iter(rows));
     }
-    match findings.log.as_deref().map(input::name) {
+    match log {
         Some(log) => {
             // The library names the setting, and the command's text its flag.
             let reasons = format!(" ({skipped})").replace("`from`", "--from");
@@ -89,9 +70,9 @@ pub(crate) fn summary(findings: &Findings) -> Document {
                 "Of {read} records in {log}, {kept} are kept and {skipped} skipped{reasons}."
             ));
         }
-        None => document.say(assumed(findings)),
+        None => document.say(assumed(&rows[0].case, simulation.design.is_some())),
     }
-    if let Some(recorded) = &findings.results.recorded {
+    if let Some(recorded) = &results.recorded {
         let unit = Unit::of_waits(rows);
         let [mean, median, p95] = [recorded.mean_wait, recorded.median_wait, recorded.p95_wait]
             .map(|wait_s| figure(wait_s / unit.seconds));
@@ -139,9 +120,8 @@ fn need(target: &Target, need: &Need) -> String {
     format!("To keep {target}{load}, {policy} needs {size}.{luck}")
 }
 
-fn assumed(Findings { simulation, results, .. }: &Findings) -> String {
-    let (case, designed) = (&results.plan.cases[0], simulation.design.is_some());
-    let mut facts = vec![match (&simulation.source, case.max_width) {
+fn assumed(case: &Case, designed: bool) -> String {
+    let mut facts = vec![match (&case.source, case.max_width) {
         (Source::Generated, Some(widest)) => {
             format!("Widths are powers of two from {} to {widest}", case.min_width)
         }
@@ -155,8 +135,12 @@ fn assumed(Findings { simulation, results, .. }: &Findings) -> String {
     facts.join("; ") + if designed { " (in the first setting)." } else { "." }
 }
 
-fn table(document: &mut Document, findings: &Findings, shown: &[&PolicyResult]) {
-    let (Simulation { design, target, .. }, rows) = (findings.simulation, &findings.results.rows);
+fn table(
+    document: &mut Document,
+    Simulation { design, target, .. }: &Simulation,
+    rows: &[PolicyResult],
+    shown: &[&PolicyResult],
+) {
     let (short, long) =
         (Unit::of_waits(rows), Unit::suiting(rows.iter().map(|it| it.measures.value("makespan"))));
     let varies = |part: fn(&PolicyResult) -> f64| rows.iter().any(|it| part(it) != part(&rows[0]));
@@ -171,22 +155,27 @@ fn table(document: &mut Document, findings: &Findings, shown: &[&PolicyResult]) 
     add(rows.iter().any(|it| it.load != 1.0), "load", &|it| round_figure(it.load));
     add(varies(|it| it.jobs as f64), "jobs", &|it| count(it.jobs as u64));
     add(true, "<policy", &|it| it.policy.to_string());
-    add(true, &format!("mean wait ({})", short.name), &|it| time(it.measures.value("mean_wait")));
-    let has_errors = rows[0].mean_wait_standard_error.is_some();
-    add(has_errors, "± s.e.", &|it| time(it.mean_wait_standard_error.unwrap_or(0.0)));
-    add(true, "median", &|it| time(it.measures.value("median_wait")));
-    add(true, "95th", &|it| time(it.measures.value("p95_wait")));
-    add(true, &format!("turnaround ({})", short.name), &|it| {
-        time(it.measures.value("mean_turnaround"))
-    });
-    add(true, "95th", &|it| time(it.measures.value("p95_turnaround")));
-    add(true, "slowdown", &|it| figure(it.measures.value("mean_bounded_slowdown")));
-    add(true, "utilisation", &|it| percent(it.measures.value("utilisation")));
-    add(true, &format!("makespan ({})", long.name), &|it| {
-        figure(it.measures.value("makespan") / long.seconds)
-    });
-    if let Some(name) = target.as_ref().map(|it| it.name).filter(|it| !TABULATED.contains(it)) {
-        add(true, &format!("{name} ({})", short.name), &|it| time(it.measures.value(name)));
+    let mut measures = vec![
+        ("mean_wait", format!("mean wait ({})", short.name)),
+        ("median_wait", "median".to_owned()),
+        ("p95_wait", "95th".to_owned()),
+        ("mean_turnaround", format!("turnaround ({})", short.name)),
+        ("p95_turnaround", "95th".to_owned()),
+        ("mean_bounded_slowdown", "slowdown".to_owned()),
+        ("utilisation", "utilisation".to_owned()),
+        ("makespan", format!("makespan ({})", long.name)),
+    ];
+    let further = target.as_ref().filter(|target| measures.iter().all(|it| it.0 != target.name));
+    measures.extend(further.map(|it| (it.name, format!("{} ({})", it.name, short.name))));
+    for (name, heading) in measures {
+        add(true, &heading, &|it| match (name, it.measures.value(name)) {
+            ("mean_bounded_slowdown", slowdown) => figure(slowdown),
+            ("utilisation", share) => percent(share),
+            ("makespan", time_s) => figure(time_s / long.seconds),
+            (_, time_s) => time(time_s),
+        });
+        let has_errors = name == "mean_wait" && rows[0].mean_wait_standard_error.is_some();
+        add(has_errors, "± s.e.", &|it| time(it.mean_wait_standard_error.unwrap_or(0.0)));
     }
     let headings: Vec<&str> = columns.iter().map(|column| column.0.as_str()).collect();
     let row = |at: usize| columns.iter().map(|column| column.1[at].clone()).collect();

@@ -33,7 +33,7 @@ fn contour(fitted: &Fit, pair: [usize; 2], model: &str, height: impl Fn(&[f64]) 
     let factors = pair.map(|at| &fitted.data.factors[at]);
     let [x, y] = factors.map(|it| (it.name.as_str(), Axis::exactly(it.ends(), it.is_log())));
     let mut plot =
-        Plot::new(format!("Contours of {}, by the {model}", fitted.data.response), x, y, None);
+        Plot::new(&format!("Contours of {}, by the {model}", fitted.data.response), x, y);
     let node = |steps: [usize; 2]| {
         let mut point = reference(fitted);
         for ((at, factor), step) in pair.into_iter().zip(factors).zip(steps) {

@@ -35,22 +35,13 @@ fn against_actual(fitted: &Fit) -> Chart {
     let mut series = vec![("surface, fitted", paired(&data.values, &own))];
     if let Some(score) = comparison.validation.as_ref().or(comparison.cross_validation.as_ref()) {
         series.push(("surface, unseen", paired(&score.measured, &score.surface_predicted)));
-        series.extend(
-            score
-                .network_predicted
-                .as_ref()
-                .map(|it| ("network, unseen", paired(&score.measured, it))),
-        );
+        let by_network = score.network_predicted.iter();
+        series.extend(by_network.map(|it| ("network, unseen", paired(&score.measured, it))));
     }
     let values = series.iter().flat_map(|it| &it.1).flat_map(|it| [it.0, it.1]);
     let axis = Axis::around(values, fitted.surface.power.0 == 0.0);
     let actual = format!("actual {}", data.response);
-    let mut plot = Plot::new(
-        "Predicted against actual".to_owned(),
-        (&actual, axis),
-        ("predicted", axis),
-        None,
-    );
+    let mut plot = Plot::new("Predicted against actual", (&actual, axis), ("predicted", axis));
     plot.path("guide", [axis.values.0, axis.values.1].map(|end| (end, end)));
     let class = |hue: usize| format!("point hue{hue}");
     series.iter().enumerate().for_each(|(hue, it)| plot.dots(&class(hue), it.1.iter().copied()));
@@ -68,12 +59,7 @@ fn normal(residuals: &[Option<f64>]) -> Option<Chart> {
     let reach = -expected(sorted.first().map(|_| 0)?);
     let y = Axis::around(sorted.iter().copied().chain([-reach, reach]), false);
     let x = ("expected of a normal sample", Axis::around([-reach, reach], false));
-    let mut plot = Plot::new(
-        "Normal plot of the residuals".to_owned(),
-        x,
-        ("internally studentised", y),
-        None,
-    );
+    let mut plot = Plot::new("Normal plot of the residuals", x, ("internally studentised", y));
     plot.path("guide", [(-reach, -reach), (reach, reach)]);
     plot.dots("point hue0", sorted.iter().enumerate().map(|(rank, &it)| (expected(rank), it)));
     Some(plot.chart)
@@ -92,8 +78,7 @@ fn residuals(
     let limit = limit.filter(|&limit| limit < 5.0 * largest);
     let reach = largest.max(limit.unwrap_or(2.0));
     let (x, y) = (Axis::around(along.iter().copied(), false), Axis::around([-reach, reach], false));
-    let mut plot =
-        Plot::new(format!("{how} studentised residuals"), (name, x), ("residual", y), None);
+    let mut plot = Plot::new(&format!("{how} studentised residuals"), (name, x), ("residual", y));
     let limits = limit.into_iter().flat_map(|limit| [("limit", -limit), ("limit", limit)]);
     for (class, height) in limits.chain([("guide", 0.0)]) {
         plot.path(class, [(x.values.0, height), (x.values.1, height)]);
@@ -106,16 +91,10 @@ fn box_cox(it: &BoxCox) -> Chart {
     let x = Axis::around(it.curve.iter().map(|point| point.0), false);
     let y = Axis::around(it.curve.iter().map(|point| point.1).chain([it.threshold]), false);
     let title = format!("Box-Cox: the best λ is {:.2}, and red marks its 95% interval", it.lambda);
-    let mut plot = Plot::new(
-        title,
-        ("λ, the power of the response", x),
-        ("ln(residual sum of squares)", y),
-        None,
-    );
-    for (class, lambda) in
-        [("guide", it.lambda), ("limit", it.interval[0]), ("limit", it.interval[1])]
-    {
-        plot.path(class, [(lambda, y.values.0), (lambda, y.values.1)]);
+    let (x, y) = (("λ, the power of the response", x), ("ln(residual sum of squares)", y));
+    let (mut plot, [low, high]) = (Plot::new(&title, x, y), it.interval);
+    for (class, lambda) in [("guide", it.lambda), ("limit", low), ("limit", high)] {
+        plot.path(class, [(lambda, y.1.values.0), (lambda, y.1.values.1)]);
     }
     plot.path("curve hue0", it.curve.iter().copied());
     plot.chart

@@ -11,12 +11,9 @@ const MOST_CURVES: usize = 6;
 
 /// Where the factors are held that a picture does not show.
 pub(super) fn reference(fitted: &Fit) -> Vec<f64> {
-    let centre = |it: &Factor| {
-        if it.levels().is_some() {
-            it.mean_block().unwrap_or(0.0)
-        } else {
-            it.between(it.ends(), 0.5)
-        }
+    let centre = |it: &Factor| match it.levels() {
+        Some(_) => it.mean_block().unwrap_or(0.0),
+        None => it.between(it.ends(), 0.5),
     };
     fitted.data.factors.iter().map(centre).collect()
 }
@@ -60,7 +57,7 @@ fn plot(fitted: &Fit, title: String, at: usize, heights: impl IntoIterator<Item 
         None => Axis::around([low, high], factor.is_log()),
     };
     let y = Axis::around(heights, fitted.surface.power.0 == 0.0);
-    Plot::new(title, (&factor.name, x), (&fitted.data.response, y), factor.levels())
+    Plot::with_levels(&title, (&factor.name, x), (&fitted.data.response, y), factor.levels())
 }
 
 pub(super) fn all(fitted: &Fit) -> Vec<Chart> {

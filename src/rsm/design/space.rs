@@ -11,33 +11,21 @@ const CANDIDATES: usize = 21;
 const COUNTS: [&str; 7] =
     ["processors", "cluster_size", "schedule_size", "jobs", "max_passes", "workers", "tasks"];
 
-/// The values that a factor may take.
-#[derive(Debug)]
-enum Allowed {
-    Any,
-    Whole,
-    Listed(Vec<f64>),
-}
-
 #[derive(Debug)]
 pub(crate) struct Space {
     pub factors: Vec<Factor>,
-    allowed: Vec<Allowed>,
-    timed: Vec<bool>,
+    specs: Vec<FactorSpec>,
 }
 
 impl Space {
     pub fn new(specs: &[FactorSpec]) -> Result<Self> {
-        let is_whole = |spec: &FactorSpec| {
-            spec.whole || COUNTS.iter().any(|it| it.eq_ignore_ascii_case(&spec.name))
-        };
-        let factors = Factor::list(specs, |_, spec| match (&spec.values, spec.ends()) {
-            (Values::Names(levels), _) if !levels.is_empty() => {
-                Ok(Kind::Categorical { levels: levels.clone() })
-            }
-            (_, Some((low, high)))
-                if is_whole(spec) && (low.fract() != 0.0 || high.fract() != 0.0) =>
-            {
+        let mut specs = specs.to_vec();
+        for spec in &mut specs {
+            spec.whole |= COUNTS.iter().any(|it| it.eq_ignore_ascii_case(&spec.name));
+        }
+        let factors = Factor::list(&specs, |_, spec| match (spec.listed_levels(), spec.ends()) {
+            (Some(kind), _) => Ok(kind),
+            (_, Some((low, high))) if spec.whole && (low.fract() != 0.0 || high.fract() != 0.0) => {
                 refuse!("{} takes whole numbers; make its ends whole", quoted(&spec.name))
             }
             (_, Some((low, high))) => Ok(Kind::Numeric { low, high, log: spec.log }),
@@ -45,46 +33,35 @@ impl Space {
                 refuse!("the factor {0} has no values; write {0}=LOW..HIGH or {0}=A,B,C", spec.name)
             }
         })?;
-        let allowed = |spec: &FactorSpec| match &spec.values {
-            Values::Numbers(numbers) => Allowed::Listed(numbers.clone()),
-            Values::Names(names) => {
-                Allowed::Listed((0..names.len()).map(|level| level as f64).collect())
-            }
-            _ if is_whole(spec) => Allowed::Whole,
-            _ => Allowed::Any,
-        };
-        let timed = specs.iter().map(|spec| spec.timed).collect();
-        Ok(Self { factors, allowed: specs.iter().map(allowed).collect(), timed })
+        Ok(Self { factors, specs })
     }
 
-    /// The allowed value that is nearest to a coded one, with no more digits than it needs.
+    /// A numeric factor's allowed value that is nearest to a coded one, with no more digits than it needs.
     pub(super) fn nearest(&self, at: usize, coded: f64) -> f64 {
         let (factor, (low, high)) = (&self.factors[at], self.factors[at].ends());
         let value = factor.between((low, high), (coded + 1.0) / 2.0);
-        match &self.allowed[at] {
-            Allowed::Whole => value.round(),
-            Allowed::Any if coded.abs() == 1.0 => value,
-            Allowed::Any => {
+        let distance = |value: &f64| (factor.coding().input(*value, 0) - coded).abs();
+        match &self.specs[at].values {
+            Values::Numbers(values) => {
+                *values.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(&value)
+            }
+            _ if self.specs[at].whole => value.round(),
+            _ if coded.abs() == 1.0 => value,
+            _ => {
                 let scale = if factor.is_log() { value.min(high - low) } else { high - low };
                 let power = libm::floor(libm::log10(scale)) - 4.0;
                 let digits = format!("{}e{power}", (value / libm::exp10(power)).round());
                 digits.parse().unwrap_or(value).clamp(low, high)
-            }
-            Allowed::Listed(values) => {
-                let distance = |value: &f64| (factor.coding().input(*value, 0) - coded).abs();
-                values
-                    .iter()
-                    .copied()
-                    .min_by(|a, b| distance(a).total_cmp(&distance(b)))
-                    .unwrap_or(value)
             }
         }
     }
 
     /// All of a list, or up to `count` evenly spaced values of a range.
     pub(super) fn spaced(&self, at: usize, count: usize) -> Vec<f64> {
-        if let Allowed::Listed(values) = &self.allowed[at] {
-            return values.clone();
+        match &self.specs[at].values {
+            Values::Numbers(values) => return values.clone(),
+            Values::Names(names) => return (0..names.len()).map(|level| level as f64).collect(),
+            _ => {}
         }
         let coded = (0..count).map(|step| 2.0 * step as f64 / (count - 1) as f64 - 1.0);
         let mut values: Vec<f64> = coded.map(|coded| self.nearest(at, coded)).collect();
@@ -120,7 +97,7 @@ impl Space {
     /// A point as a design's file has it. Times keep a unit, since a bare cost would be in flop.
     pub fn cells(&self, point: &[f64]) -> Vec<Cell> {
         let cell = |(at, &value): (usize, &f64)| match self.factors[at].cell(value) {
-            Cell::Number(seconds) if self.timed[at] => Cell::Text(with_unit(seconds)),
+            Cell::Number(seconds) if self.specs[at].timed => Cell::Text(with_unit(seconds)),
             cell => cell,
         };
         point.iter().enumerate().map(cell).collect()
@@ -160,8 +137,6 @@ fn with_unit(seconds: f64) -> String {
 }
 
 pub(super) fn random_point(candidates: &[Vec<f64>], generator: &mut Generator) -> Vec<f64> {
-    candidates
-        .iter()
-        .map(|values| values[(unit(generator) * values.len() as f64) as usize])
-        .collect()
+    let pick = |values: &Vec<f64>| values[(unit(generator) * values.len() as f64) as usize];
+    candidates.iter().map(pick).collect()
 }
