@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use loopcast::jobs::{Log, LogOptions, Observer, Policy, Simulation, Source};
+use loopcast::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use crate::support::{Desk, assert_close, number, public, repository};
@@ -268,4 +270,69 @@ fn bad_input_is_named_and_nothing_is_written() {
         desk.refuses(&format!("jobs {flags} --out o.csv"), words);
         assert!(!desk.path("o.csv").exists());
     }
+}
+
+fn tiny() -> Simulation {
+    let log = Log::read(repository("tests/cases/jobs/tiny.swf"), &LogOptions::default(), &());
+    Simulation::new(Source::Log(log.unwrap().into()))
+}
+
+#[test]
+fn a_program_gets_the_starts_worked_by_hand_and_what_the_command_prints() {
+    let (desk, mut simulation) = (desk(), tiny());
+    let results = simulation.run(&()).unwrap();
+    assert_eq!(results.rows().len(), 4);
+    for row in results.rows() {
+        let starts = row.schedule().unwrap().starts_s.into_iter().map(|it| it.to_string());
+        let expected = column(&text(&desk, "tiny_starts.csv"), &row.policy.to_string());
+        assert_eq!(Vec::from_iter(starts), expected);
+    }
+    let fcfs = results.rows().iter().find(|row| row.policy == Policy::Fcfs).unwrap();
+    assert_eq!(fcfs.measures.get("mean_wait"), Ok(13.875));
+
+    simulation.set("load", "1,1.5").unwrap();
+    simulation.target = Some("max_wait=5s".parse().unwrap());
+    let results = simulation.run(&()).unwrap();
+    let printed = desk.json("jobs --log tiny.swf --load 1,1.5 --target max_wait=5s --out o.csv");
+    assert_eq!(json!(results), printed);
+    assert_eq!(results.to_csv(), desk.read("o.csv"));
+}
+
+#[test]
+fn a_program_gets_errors_with_a_kind_and_a_place() {
+    let desk = desk();
+    let read = |name| Log::read(desk.path(name), &LogOptions::default(), &()).unwrap_err();
+    assert_eq!(read("absent.swf").kind(), ErrorKind::Unreadable);
+    desk.write("word.swf", text(&desk, "tiny.swf").replace("3  2 -1 20 3", "3  2 -1 2O 3"));
+    let error = read("word.swf");
+    assert_eq!((error.file(), error.line()), (Some(&*desk.path("word.swf")), Some(7)));
+
+    let with = |key, value| tiny().set(key, value).and_then(|it| it.run(&())).unwrap_err();
+    let error = with("max_passes", "many");
+    assert_eq!((error.kind(), error.setting()), (ErrorKind::Invalid, Some("max_passes")));
+    assert!(!error.to_string().contains("--"), "{error}");
+    assert!(with("procesors", "8").to_string().contains("not a key"));
+
+    let mut simulation = tiny();
+    simulation.set("processors", "8..9000").unwrap().set("load", "1,2").unwrap();
+    assert_eq!(simulation.run(&()).unwrap_err().kind(), ErrorKind::PastLimit);
+
+    desk.write("design.csv", "processors,load\n8,1\n8,fast\n");
+    let mut simulation = tiny();
+    simulation.design = Some(desk.path("design.csv"));
+    assert_eq!(simulation.run(&()).unwrap_err().line(), Some(3));
+}
+
+/// Stops the work once a step is done.
+pub struct Impatient;
+
+impl Observer for Impatient {
+    fn advance(&self, steps: u64) -> loopcast::Result<()> {
+        if steps > 0 { Err(Error::new(ErrorKind::Interrupted, "enough")) } else { Ok(()) }
+    }
+}
+
+#[test]
+fn an_observer_can_stop_a_simulation() {
+    assert_eq!(tiny().run(&Impatient).unwrap_err().kind(), ErrorKind::Interrupted);
 }

@@ -2,6 +2,7 @@
 
 mod design;
 mod fit;
+mod library;
 mod study;
 
 use serde_json::Value;
