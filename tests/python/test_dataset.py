@@ -56,3 +56,15 @@ def test_a_table_saved_again_in_another_order_scores_the_same(loopcast, pipeline
     pq.write_table(table.select(table.column_names[::-1]), tmp_path / "mine.parquet")
     scores = loopcast("evaluate", tmp_path, "--model", out / "model")
     assert np.isclose(scores["regret"], printed["regret"], rtol=1e-12)
+
+
+def test_a_table_with_more_and_fewer_columns_scores_the_same(loopcast, pipeline, tmp_path):
+    out, printed = pipeline
+    table = pq.read_table(out / "dataset").drop_columns(["t_par", "chunks", "cost", "bandwidth"])
+    table = table.add_column(0, "mine", pyarrow.array(np.arange(table.num_rows, dtype=np.int32)))
+    table = table.append_column("nested", pyarrow.array([[1.0]] * table.num_rows))
+    pq.write_table(table, tmp_path / "mine.parquet")
+    scores = loopcast("evaluate", tmp_path, "--model", out / "model")
+    assert np.isclose(scores["regret"], printed["regret"], rtol=1e-12)
+    loopcast("export", "csv", tmp_path, "--column", "mine", "--out", tmp_path / "mine.csv")
+    assert pyarrow.csv.read_csv(tmp_path / "mine.csv")["mine"].to_pylist() == [*range(len(table))]

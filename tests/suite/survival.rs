@@ -1,8 +1,11 @@
 //! A sweep gives the same rows however it is cut up, killed or hindered, and loses no finished part.
 
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use loopcast::dataset::{Folder, Observer, Runner, Sweep};
+use loopcast::{Backend, Engine, ErrorKind};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::{Value, json};
@@ -122,6 +125,31 @@ fn a_second_writer_is_refused_and_signals_stop_the_first_cleanly() {
         }
         assert_eq!(desk.json("dataset info data")["parts"], parts(&desk, "data").len());
     }
+}
+
+#[test]
+fn a_program_stops_a_sweep_and_resumes_it() -> loopcast::Result<()> {
+    struct StopAfter50(AtomicU64);
+    impl Observer for StopAfter50 {
+        fn progress(&self, done: u64, _total: u64) {
+            self.0.store(done, SeqCst);
+        }
+
+        fn should_stop(&self) -> bool {
+            self.0.load(SeqCst) >= 50
+        }
+    }
+    let (desk, mut engine) = (Desk::new(), Engine::new(Backend::Cpu)?);
+    let (endless, out) = (Sweep::parse(SMALL_SWEEP, 1, Some(1 << 30))?, desk.path("data"));
+    let stopped = Runner::new(&endless, &out).observer(&StopAfter50(0.into())).run(&mut engine);
+    assert_eq!(stopped.unwrap_err().kind(), ErrorKind::Interrupted);
+    let saved = Folder::open(&out)?.scenarios();
+    assert!(saved >= 50, "{saved}");
+
+    let sweep = Sweep::parse(SMALL_SWEEP, 1, Some(saved + 10))?;
+    let summary = Runner::new(&sweep, &out).run(&mut engine)?;
+    assert_eq!((summary.scenarios_kept, summary.scenarios), (saved, 10));
+    Folder::open(&out)?.rerun(saved - 1, None, &mut engine).map(drop)
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use loopcast::dataset::{Dataset, Folder, Runner, Shard, Sweep};
+use loopcast::{Backend, Engine, ErrorKind, Run};
 use serde_json::json;
 
 use crate::support::{Desk, SMALL_SWEEP, assert_close, backends, number, repository};
@@ -123,6 +125,66 @@ fn a_dry_run_writes_nothing_and_foresees_the_size() {
         let ratio = number(&estimate[key]) / number(&info[key]);
         assert!((0.7..1.4).contains(&ratio), "{key}: {ratio}");
     }
+}
+
+#[test]
+fn a_program_gets_the_dataset_that_the_command_gets() -> loopcast::Result<()> {
+    let (desk, mut engine) = (Desk::new(), Engine::new(Backend::Cpu)?);
+    desk.write("small.toml", SMALL_SWEEP);
+    let printed = desk.json("sweep small.toml --out theirs --seed 5");
+    let (sweep, out) = (Sweep::parse(SMALL_SWEEP, 5, None)?, desk.path("ours"));
+    let mut chunks = 0;
+    for (shard, missing) in [("1/2", 60), ("0/2", 0)] {
+        let summary = Runner::new(&sweep, &out).shard(shard.parse()?).run(&mut engine)?;
+        assert_eq!((summary.scenarios, summary.scenarios_missing), (60, missing));
+        chunks += summary.chunks;
+    }
+    assert_eq!(printed["chunks"], chunks);
+    assert_eq!(sweep.estimate(Shard::WHOLE)?.rows, 960);
+    assert_eq!(json!(Folder::open(&out)?), desk.json("dataset info ours"));
+
+    let dataset = Dataset::open(&out)?;
+    let (names, times) = (dataset.texts("technique")?, dataset.numbers("t_par")?);
+    let theirs = rows(&desk, "theirs", ["technique", "t_par"]);
+    assert!(theirs.iter().map(|row| (&row[0], real(&row[1]))).eq(names.iter().zip(times.clone())));
+
+    let scenario = sweep.scenario(77)?;
+    let runs: Vec<Run> = sweep.techniques().iter().map(|&it| Run::new(&scenario, it)).collect();
+    assert!(engine.run(&runs)?.iter().map(|it| &it.t_par).eq(&times[77 * 8..78 * 8]));
+    Ok(())
+}
+
+#[test]
+fn errors_have_a_kind_and_a_place() -> loopcast::Result<()> {
+    let (desk, mut engine) = (Desk::new(), Engine::new(Backend::Cpu)?);
+    desk.write("bad.toml", "tasks = 9\ncost = '1ms'\nWorkers = '{8..2}'");
+    let error = Sweep::read(desk.path("bad.toml"), 1, None).err().unwrap();
+    assert_eq!(error.file(), Some(&*desk.path("bad.toml")));
+    assert_eq!((error.line(), error.setting()), (Some(3), Some("workers")));
+    assert_eq!(Sweep::read("quick", 1, Some(0)).err().unwrap().setting(), Some("scenarios"));
+    assert_eq!(Sweep::read("quack", 1, None).err().unwrap().kind(), ErrorKind::Unreadable);
+
+    let (sweep, out) = (Sweep::read("quick", 1, Some(2))?, desk.path("data"));
+    assert_eq!(sweep.techniques().len(), 34, "the presets keep the portfolio");
+    assert_eq!(sweep.scenario(2).unwrap_err().kind(), ErrorKind::Invalid);
+    let runner = Runner::new(&sweep, &out);
+    runner.run(&mut engine)?;
+    let error = runner.shard("0/2".parse()?).force(true).run(&mut engine).unwrap_err();
+    assert_eq!(error.setting(), Some("force"));
+    let error = Runner::new(&Sweep::read("quick", 2, Some(2))?, &out).run(&mut engine).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Exists);
+    assert!(!error.to_string().contains("--"), "{error}");
+
+    let dataset = Dataset::open(&out)?;
+    for error in [dataset.numbers("technique").unwrap_err(), dataset.texts("no").unwrap_err()] {
+        assert_eq!((error.kind(), error.file()), (ErrorKind::Invalid, Some(&*dataset.files()[0])));
+    }
+    let error = dataset.export_csv(desk.path("bad.toml"), &[], false, &()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Exists);
+    assert_eq!(Dataset::open_all(&[""; 0]).unwrap_err().kind(), ErrorKind::Invalid);
+    std::fs::write(&dataset.files()[0], "PAR1").unwrap();
+    assert_eq!(Dataset::open(&out).unwrap_err().kind(), ErrorKind::Damaged);
+    Ok(())
 }
 
 #[test]
