@@ -18,6 +18,13 @@ use crate::files::parquet::{properties, schema};
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
 
+/// A part has about this many rows, unless a checkpoint or a gap in the scenarios cuts it short.
+const PART_ROWS: usize = 1 << 17;
+
+pub(super) fn part_scenarios(sweep: &Sweep) -> usize {
+    (PART_ROWS / sweep.techniques.len()).next_power_of_two().min(1 << 14)
+}
+
 /// What a row keeps of its run's outcome, in less than half the memory.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Measures {
@@ -28,9 +35,8 @@ pub(super) struct Measures {
 }
 
 impl Measures {
-    pub fn of(
-        &Outcome { t_par, chunks, load_imbalance, master_utilisation, .. }: &Outcome,
-    ) -> Self {
+    pub fn of(outcome: &Outcome) -> Self {
+        let Outcome { t_par, chunks, load_imbalance, master_utilisation, .. } = *outcome;
         Self { t_par, chunks, load_imbalance, master_utilisation }
     }
 }
@@ -44,9 +50,9 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn push(&mut self, record: Record, outcomes: &[Outcome]) {
+    pub fn push(&mut self, (record, outcomes): (Record, Vec<Measures>)) {
         self.records.push(record);
-        self.outcomes.extend(outcomes.iter().map(Measures::of));
+        self.outcomes.extend(outcomes);
     }
 
     pub fn span(&self) -> Option<Span> {

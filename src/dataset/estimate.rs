@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::backlog::part_scenarios;
 use super::drawn::{Record, Span, into_runs, scenarios_in};
-use super::encode::Rows;
+use super::encode::{Measures, Rows, part_scenarios};
 use super::shard::Shard;
 use super::sweep::Sweep;
-use crate::engine::{Outcome, unit_on_cpu};
+use crate::engine::unit_on_cpu;
 use crate::error::Result;
 use crate::scenario::random::shuffle;
 
@@ -55,7 +54,7 @@ struct Sample {
     stratum: usize,
     size: f64,
     seconds: f64,
-    rows: Vec<(Record, Vec<Outcome>)>,
+    rows: Vec<(Record, Vec<Measures>)>,
 }
 
 impl Sample {
@@ -106,7 +105,8 @@ fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     for bundle in sweep.bundles(Some(stretch.span.clone())) {
         let (records, runs) = into_runs((bundle?.draw)()?, &sweep.techniques);
         let outcomes = unit_on_cpu(runs);
-        let by_scenario = outcomes.chunks(sweep.techniques.len()).map(<[Outcome]>::to_vec);
+        let by_scenario =
+            outcomes.chunks(sweep.techniques.len()).map(|it| it.iter().map(Measures::of).collect());
         rows.extend(records.into_iter().zip(by_scenario));
     }
     Ok(Sample { stratum, size: stretch.size, seconds: started.elapsed().as_secs_f64(), rows })
@@ -151,7 +151,7 @@ impl Sweep {
 
         let mut rows = Rows::default();
         let empty_bytes = rows.encode(self)?.len();
-        samples.into_iter().flat_map(|it| it.rows).for_each(|it| rows.push(it.0, &it.1));
+        samples.into_iter().flat_map(|it| it.rows).for_each(|it| rows.push(it));
         let encoding = Instant::now();
         let bytes = rows.encode(self)?.len() - empty_bytes;
         let scenarios = scenarios_in(shard.spans(self.scenarios));

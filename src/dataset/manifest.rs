@@ -166,14 +166,14 @@ impl Manifest {
 
     /// How the rules that made our rows differ from those that made `other`'s.
     pub(super) fn other_rules(&self, other: &Self) -> Option<String> {
-        let release = &self.loopcast;
-        if (self.generator, self.model) != (other.generator, other.model) {
-            let (generator, model) = (self.generator, self.model);
+        let (release, generator, model) = (&self.loopcast, self.generator, self.model);
+        if (generator, model) != (other.generator, other.model) {
             return Some(format!(
                 "loopcast {release} had version {generator} of the generator and {model} of the model"
             ));
         }
-        let technique = probes::disagreement(&self.probes, &other.probes)?;
+        let mut known = self.probes.iter().filter_map(|it| Some((it, other.probes.get(it.0)?)));
+        let ((technique, _), _) = known.find(|((_, ours), theirs)| ours != theirs)?;
         Some(format!("that build of loopcast {release} gave other results for {technique}"))
     }
 }

@@ -19,7 +19,6 @@
 //! # Ok::<(), loopcast::Error>(())
 //! ```
 
-mod backlog;
 mod broad;
 mod bundler;
 mod check;

@@ -32,10 +32,3 @@ pub(super) fn run(techniques: &[Technique]) -> Probes {
     };
     techniques.iter().map(results).collect()
 }
-
-/// A technique that both know, and on which they disagree.
-pub(super) fn disagreement<'a>(ours: &'a Probes, theirs: &Probes) -> Option<&'a String> {
-    let differs =
-        |(name, results): &(&String, _)| theirs.get(*name).is_some_and(|it| it != *results);
-    ours.iter().find(differs).map(|found| found.0)
-}

@@ -1,5 +1,6 @@
 //! Opens datasets, and reads them back a scenario at a time, in little memory.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -131,24 +132,24 @@ impl Dataset {
         let statistics = Stats::COLUMNS.iter().map(|it| it.0);
         let wanted: Vec<&str> =
             statistics.chain(IDS).chain(["tau", "technique", "sweep_id"]).chain(factor).collect();
-        let (mut seen, mut repeats) = (HashMap::<(u64, u64, u64), u64>::new(), 0);
-        let mut once = |example: Example| {
-            let Ids { setting, replication, .. } = example.ids;
-            let bits = seen.entry((example.sweep, replication, setting / 64)).or_default();
-            let is_new = std::mem::replace(bits, *bits | 1 << (setting % 64)) != *bits;
-            repeats += u64::from(!is_new);
-            if is_new { visit(example) } else { Ok(()) }
-        };
-        let mut files = self.files.iter().enumerate();
+        let (mut gatherer, mut files) = (Gatherer::default(), self.files.iter().enumerate());
         for (name, count) in &self.sources {
-            let mut gatherer = Gatherer::new(&self.techniques, factor);
             for (at, file) in files.by_ref().take(*count) {
                 progress(at as f64 / self.files.len() as f64);
-                batches(file, |it| wanted.contains(&it), |batch| gatherer.add(batch, &mut once))?;
+                let add = |batch: &_| gatherer.add(batch, &self.techniques, factor, &mut visit);
+                batches(file, |it| wanted.contains(&it), add)?;
             }
-            gatherer.finish().map_err(|error| error.at(name))?;
+            if let Some(Example { ids, tau, .. }) =
+                gatherer.unfinished.values().min_by_key(|it| it.ids)
+            {
+                let lacks = self.techniques[tau.iter().position(|tau| tau.is_nan()).unwrap_or(0)];
+                let scenario = ids.scenario;
+                refuse!(
+                    "{name}: scenario {scenario} has no row for {lacks}; each needs every technique"
+                );
+            }
         }
-        Ok(repeats)
+        Ok(gatherer.repeats)
     }
 }
 
@@ -184,78 +185,69 @@ fn techniques_in(files: &[PathBuf]) -> Result<BTreeSet<Technique>> {
 }
 
 /// Puts scenarios together from their rows, in whatever order those come.
-struct Gatherer<'a> {
-    techniques: &'a [Technique],
-    factor: Option<&'a str>,
+#[derive(Default)]
+struct Gatherer {
     /// By a technique's name, its place if it is wanted.
     places: HashMap<String, Option<usize>>,
-    /// By sweep, setting and replication. A τ that is still to come is NaN.
+    /// By sweep, replication and setting. A τ that is still to come is NaN.
     unfinished: HashMap<(u64, u64, u64), Example>,
+    /// The same keys, with a bit for each of 64 settings.
+    finished: HashMap<(u64, u64, u64), u64>,
+    repeats: u64,
 }
 
-impl<'a> Gatherer<'a> {
-    fn new(techniques: &'a [Technique], factor: Option<&'a str>) -> Self {
-        Self { techniques, factor, places: HashMap::new(), unfinished: HashMap::new() }
-    }
-
+impl Gatherer {
     fn add(
         &mut self,
         batch: &RecordBatch,
+        techniques: &[Technique],
+        factor: Option<&str>,
         visit: &mut impl FnMut(Example) -> Result<()>,
     ) -> Result<()> {
         let ids = IDS.iter().map(|name| integers(batch, name)).collect::<Result<Vec<_>>>()?;
-        let (taus, names, sweeps) =
-            (reals(batch, "tau")?, texts(batch, "technique")?, texts(batch, "sweep_id")?);
-        let statistics =
-            Stats::COLUMNS.iter().map(|it| reals(batch, it.0)).collect::<Result<Vec<_>>>()?;
-        for row in 0..batch.num_rows() {
-            let name = names.value(row);
+        let (taus, names) = (reals(batch, "tau")?, texts(batch, "technique")?);
+        let sweeps = texts(batch, "sweep_id")?;
+        let statistics = Stats::COLUMNS.iter().map(|it| reals(batch, it.0));
+        let statistics = statistics.collect::<Result<Vec<_>>>()?;
+        for (row, name) in names.iter().flatten().enumerate() {
             if !self.places.contains_key(name) {
-                self.places
-                    .insert(name.to_owned(), self.techniques.binary_search(&name.parse()?).ok());
+                self.places.insert(name.to_owned(), techniques.binary_search(&name.parse()?).ok());
             }
             let Some(place) = self.places[name] else { continue };
             let [scenario, group, setting, replication, tasks, workers] =
                 std::array::from_fn(|at| ids[at].value(row) as u64);
             let checked = |name: &str, value: f64| match value {
-                value if value.is_finite() && value >= 0.0 && (value > 0.0 || name != "tau") => {
-                    Ok(value)
-                }
-                value => {
-                    refuse!("scenario {scenario} has {name} = {value}; mend or remove its rows")
-                }
+                0.0..=f64::MAX if value > 0.0 || name != "tau" => Ok(value),
+                _ => refuse!("scenario {scenario} has {name} = {value}; mend or remove its rows"),
             };
             let Ok(sweep) = u64::from_str_radix(sweeps.value(row), 16) else {
                 refuse!("scenario {scenario} has a sweep_id that is not hexadecimal; {REMEDY}");
             };
-            let key = (sweep, setting, replication);
-            if !self.unfinished.contains_key(&key) {
-                let mut stats =
-                    Stats { tasks: tasks as u32, workers: workers as u32, ..Stats::default() };
-                for ((name, field), values) in Stats::COLUMNS.iter().zip(&statistics) {
-                    *field(&mut stats) = checked(name, values.value(row))?;
+            let mut entry = match self.unfinished.entry((sweep, replication, setting)) {
+                Entry::Occupied(entry) => entry,
+                Entry::Vacant(entry) => {
+                    let mut stats =
+                        Stats { tasks: tasks as u32, workers: workers as u32, ..Stats::default() };
+                    for ((name, field), values) in Stats::COLUMNS.iter().zip(&statistics) {
+                        *field(&mut stats) = checked(name, values.value(row))?;
+                    }
+                    let level = factor.map(|name| level(batch, name, row)).transpose()?;
+                    let ids = Ids { scenario, group, setting, replication };
+                    let tau = vec![f64::NAN; techniques.len()];
+                    entry.insert_entry(Example { sweep, ids, stats, tau, level })
                 }
-                let level = self.factor.map(|name| level(batch, name, row)).transpose()?;
-                let (ids, tau) = (
-                    Ids { scenario, group, setting, replication },
-                    vec![f64::NAN; self.techniques.len()],
-                );
-                self.unfinished.insert(key, Example { sweep, ids, stats, tau, level });
-            }
-            let tau = &mut self.unfinished.get_mut(&key).expect("it was just put there").tau;
-            tau[place] = checked("tau", taus.value(row))?;
-            if !tau.iter().rev().any(|tau| tau.is_nan()) {
-                self.unfinished.remove(&key).map(&mut *visit).transpose()?;
+            };
+            entry.get_mut().tau[place] = checked("tau", taus.value(row))?;
+            if !entry.get().tau.iter().rev().any(|tau| tau.is_nan()) {
+                let (example, bit) = (entry.remove(), 1 << (setting % 64));
+                let bits = self.finished.entry((sweep, replication, setting / 64)).or_default();
+                match std::mem::replace(bits, *bits | bit) & bit {
+                    0 => visit(example)?,
+                    _ => self.repeats += 1,
+                }
             }
         }
         Ok(())
-    }
-
-    fn finish(self) -> Result<()> {
-        let Some(example) = self.unfinished.values().min_by_key(|it| it.ids) else { return Ok(()) };
-        let lacks = self.techniques[example.tau.iter().position(|tau| tau.is_nan()).unwrap_or(0)];
-        let scenario = example.ids.scenario;
-        refuse!("scenario {scenario} has no row for {lacks}; each needs every technique")
     }
 }
 

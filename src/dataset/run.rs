@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::backlog::{Backlog, Closer};
-use super::check;
-use super::drawn::{Bundle, into_runs, scenarios_in};
-use super::encode::Rows;
+use super::drawn::{Bundle, Record, into_runs, scenarios_in};
+use super::encode::{Measures, Rows, part_scenarios};
 use super::manifest::Manifest;
 use super::observer::Observer;
 use super::shard::Shard;
@@ -19,11 +18,13 @@ use super::write::Writer;
 use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, ErrorKind, Result};
 
-/// How often the observer is asked whether to stop.
+/// How often the thread that writes looks for finished scenarios, and for a request to stop.
 const POLL: Duration = Duration::from_millis(20);
 /// Finished scenarios wait for an earlier one for half a checkpoint, within these limits. Going on
 /// without it leaves a gap, and so a small part.
 const WAIT: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(5));
+
+type Finished = (Record, Vec<Measures>);
 
 /// Simulates a [`Sweep`] into a folder. It does only the scenarios that the folder lacks, so a
 /// second run resumes the first, or extends it if the sweep now has more scenarios.
@@ -108,52 +109,51 @@ impl<'a> Runner<'a> {
         let (started, stored) = (Instant::now(), Manifest::read(out).ok().filter(|_| !force));
         let resumed = stored.map(|manifest| manifest.with_own_techniques(sweep.clone()));
         let sweep = resumed.as_ref().unwrap_or(sweep);
-        let (this, writer) =
-            (Runner { sweep, ..*self }, Writer::open(out, sweep, shard, force, observer)?);
-        let (backlog, gpus) = (Backlog::new(sweep), engine.log.gpus_used.clone());
-        let (simulated, committed) = std::thread::scope(|scope| {
-            let commit = || this.commit(&writer, &backlog, &gpus);
-            let committer = std::thread::Builder::new().spawn_scoped(scope, commit);
-            let committer = committer
-                .map_err(|cause| Error::failure(format!("cannot start a thread: {cause}")))?;
-            Ok::<_, Error>((this.simulate(&writer, engine, &backlog), committer.join()))
-        })?;
-        let committed = committed.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        // When the committer fails, its error is why the simulating stopped.
-        match committed.and_then(|runs_checked| Ok((runs_checked, simulated?))) {
-            Ok((runs_checked, summary)) => {
-                let folder = writer.close(sweep.scenarios)?;
-                Ok(Summary {
-                    seconds: started.elapsed().as_secs_f64(),
-                    scenarios_kept: scenarios_in(shard.spans(sweep.scenarios)) - summary.scenarios,
-                    scenarios_missing: folder.manifest.scenarios - folder.scenarios(),
-                    usage: Usage { runs_checked, ..engine.usage() },
-                    ..summary
-                })
-            }
-            Err(error) => {
-                writer.abandon(sweep.scenarios);
-                Err(error)
-            }
-        }
+        let writer = &Writer::open(out, sweep, shard, force, observer)?;
+        // The simulation waits if the disk is two parts behind.
+        let capacity = writer.total().min(2 * part_scenarios(sweep) as u64) as usize;
+        let ((sender, receiver), gpus) =
+            (mpsc::sync_channel(capacity), engine.log.gpus_used.clone());
+        let result = std::thread::scope(|scope| {
+            let save = || self.save(writer, receiver, &gpus);
+            let saver = std::thread::Builder::new().spawn_scoped(scope, save);
+            let saver =
+                saver.map_err(|it| Error::failure(format!("cannot start a thread: {it}")))?;
+            let simulated = self.simulate(writer, engine, sender);
+            saver.thread().unpark();
+            // If the saving has failed, its error is why the simulation stopped.
+            Ok((saver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, simulated?))
+        });
+        let (runs_checked, summary) = result.inspect_err(|_: &Error| writer.abandon())?;
+        let folder = writer.close()?;
+        Ok(Summary {
+            seconds: started.elapsed().as_secs_f64(),
+            scenarios_kept: scenarios_in(shard.spans(sweep.scenarios)) - summary.scenarios,
+            scenarios_missing: folder.manifest.scenarios - folder.scenarios(),
+            usage: Usage { runs_checked, ..engine.usage() },
+            ..summary
+        })
     }
 
-    fn simulate(&self, writer: &Writer, engine: &mut Engine, backlog: &Backlog) -> Result<Summary> {
-        let _closer = Closer(backlog);
-        let (techniques, total) = (&self.sweep.techniques, scenarios_in(writer.todo.clone()));
+    fn simulate(
+        &self,
+        writer: &Writer,
+        engine: &mut Engine,
+        finished: SyncSender<Finished>,
+    ) -> Result<Summary> {
+        let (techniques, total) = (&writer.sweep.techniques, writer.total());
         let unit = |Bundle { scenarios, bytes, draw, .. }| {
-            Unit::new(bytes + RUN_BYTES * scenarios * techniques.len() as u64, move || {
-                Ok(into_runs(draw()?, techniques))
-            })
+            let bytes = bytes + RUN_BYTES * scenarios * techniques.len() as u64;
+            Unit::new(bytes, move || Ok(into_runs(draw()?, techniques)))
         };
-        let units = self.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
-        let mut summary = Summary::default();
-        let (runs, wait) =
-            (total * techniques.len() as u64, (self.checkpoint / 2).clamp(WAIT.0, WAIT.1));
+        let units = writer.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
+        let (mut summary, wait) = (Summary::default(), (self.checkpoint / 2).clamp(WAIT.0, WAIT.1));
+        let runs = total * techniques.len() as u64;
         engine.stream_with_patience(runs, wait, units, |records, outcomes| {
             for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
                 summary.add(record.stats.t_ideal, outcomes);
-                backlog.add(record, outcomes)?;
+                let sent = finished.send((record, outcomes.iter().map(Measures::of).collect()));
+                sent.map_err(|_| Error::failure("the parts are no longer being written"))?;
             }
             self.observer.progress(summary.scenarios, total);
             Ok(())
@@ -163,50 +163,47 @@ impl<'a> Runner<'a> {
 
     /// Writes parts as they fill, at checkpoints, and at the end, even after a failure. It uses none
     /// of the engine's threads, which may all be in long runs. Returns the number of runs checked.
-    fn commit(
+    fn save(
         &self,
         writer: &Writer,
-        backlog: &Backlog,
+        finished: Receiver<Finished>,
         gpus: &Mutex<BTreeSet<String>>,
     ) -> Result<u64> {
-        let _closer = Closer(backlog);
-        let (total, mut saved, mut runs_checked) = (scenarios_in(writer.todo.clone()), 0, 0);
-        let mut since = Instant::now();
+        let (full, total) = (part_scenarios(writer.sweep), writer.total());
+        let (mut rows, mut since, mut done, mut checked) = (Rows::default(), Instant::now(), 0, 0);
+        let mut commit = |rows: &mut Rows| {
+            let gpus = gpus.lock().expect("no thread panics with the lock").clone();
+            writer.commit(&std::mem::take(rows), gpus).map(|runs| checked += runs)
+        };
         loop {
-            let (stops, is_due) =
-                (self.observer.should_stop(), since.elapsed() >= self.checkpoint.max(POLL));
-            let (parts, is_last) = backlog.take(POLL, stops || is_due);
-            if is_due || !parts.is_empty() {
+            let (stops, mut drained) = (self.observer.should_stop(), None);
+            // At most the channel's capacity, so that a fast simulation cannot put off a stop.
+            let next = || finished.try_recv().map_err(|why| drained = Some(why)).ok();
+            for scenario in std::iter::from_fn(next).take(2 * full) {
+                let follows = rows.span().is_none_or(|span| span.end == scenario.0.ids.scenario);
+                if !follows || rows.records.len() == full {
+                    since = Instant::now();
+                    commit(&mut rows)?;
+                }
+                rows.push(scenario);
+                done += 1;
+            }
+            let is_last = drained == Some(TryRecvError::Disconnected);
+            if stops || is_last || since.elapsed() >= self.checkpoint {
                 since = Instant::now();
+                commit(&mut rows)?;
             }
-            for rows in parts {
-                let devices = gpus.lock().expect("no thread panics with the lock").clone();
-                runs_checked += self.commit_part(writer, &rows, devices)?;
-                saved += rows.records.len() as u64;
-            }
-            if stops && saved < total {
-                writer.abandon(self.sweep.scenarios);
-                let what = format!("stopped after {saved} of {total} scenarios, which are saved");
+            if stops && done < total {
+                writer.abandon();
+                let what = format!("stopped after {done} of {total} scenarios, which are saved");
                 let why = Error::new(ErrorKind::Interrupted, format!("{what}; {}", writer.resume));
                 self.observer.stopped(&why);
                 return Err(why);
             } else if is_last {
-                return Ok(runs_checked);
+                return Ok(checked);
+            } else if drained.is_some() {
+                std::thread::park_timeout(POLL);
             }
         }
-    }
-
-    /// `devices` are the GPUs that may have made the rows.
-    fn commit_part(
-        &self,
-        writer: &Writer,
-        rows: &Rows,
-        mut devices: BTreeSet<String>,
-    ) -> Result<u64> {
-        let Some(span) = rows.span() else { return Ok(0) };
-        let runs_checked = if devices.is_empty() { 0 } else { check::sample(self.sweep, rows)? };
-        devices.insert(format!("CPU ({})", std::env::consts::ARCH));
-        let chunks = rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum();
-        writer.commit(span, &rows.encode(self.sweep)?, chunks, devices).map(|()| runs_checked)
     }
 }

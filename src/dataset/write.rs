@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::path::Path;
 
-use super::drawn::Span;
+use super::check;
+use super::drawn::{Span, scenarios_in};
+use super::encode::Rows;
 use super::folder::{Fault, Folder};
 use super::manifest::{self, Manifest, Part, Receipt, is_dataset_file};
 use super::observer::Observer;
@@ -15,8 +18,9 @@ use crate::error::{Error, Result, refuse};
 use crate::files::output::{check_free, names_in, write_synced};
 use crate::files::parquet::is_table_file;
 
-pub(super) struct Writer {
-    path: PathBuf,
+pub(super) struct Writer<'a> {
+    pub sweep: &'a Sweep,
+    path: &'a Path,
     shard: Shard,
     lock: Lock,
     /// How to go on after a stop, which must not empty the folder again.
@@ -25,11 +29,11 @@ pub(super) struct Writer {
     pub todo: Vec<Span>,
 }
 
-impl Writer {
+impl<'a> Writer<'a> {
     /// Makes the folder, or checks that it holds this sweep. `force` empties it first.
     pub fn open(
-        path: &Path,
-        sweep: &Sweep,
+        path: &'a Path,
+        sweep: &'a Sweep,
         shard: Shard,
         force: bool,
         observer: &dyn Observer,
@@ -59,19 +63,19 @@ impl Writer {
             true => "run this again without `force` to resume",
             false => "run this again to resume",
         };
-        let mut writer = Self { path: path.to_owned(), shard, lock, resume, todo: Vec::new() };
+        let mut writer = Self { sweep, path, shard, lock, resume, todo: Vec::new() };
         if force {
             writer.empty()?;
         }
         writer.create_manifest(&ours)?;
         check()?;
-        writer.plan(sweep.scenarios, observer).map(|()| writer)
+        writer.plan(observer).map(|()| writer)
     }
 
     /// Writes the manifest unless there is one. Of shards that start at once, one succeeds.
     fn create_manifest(&self, ours: &Manifest) -> Result<()> {
         let path = self.path.join(manifest::FILE);
-        let has_parts = names_in(&self.path)?.iter().any(|name| is_table_file(name));
+        let has_parts = names_in(self.path)?.iter().any(|name| is_table_file(name));
         if path.exists() {
             return Ok(());
         } else if has_parts {
@@ -89,10 +93,10 @@ impl Writer {
     }
 
     /// Removes the shard's damaged parts, and lists the scenarios that are still to do.
-    fn plan(&mut self, scenarios: u64, observer: &dyn Observer) -> Result<()> {
-        let mut folder = Folder::open(&self.path)?;
+    fn plan(&mut self, observer: &dyn Observer) -> Result<()> {
+        let (mut folder, scenarios) = (Folder::open(self.path)?, self.sweep.scenarios);
         if let Some(fault) = folder.surplus().pop() {
-            return Err(fault.into_error(&self.path));
+            return Err(fault.into_error(self.path));
         }
         let spans: Vec<Span> = self.shard.spans(scenarios).collect();
         let is_ours = |part: &Part| {
@@ -115,25 +119,31 @@ impl Writer {
         Ok(())
     }
 
-    pub fn commit(
-        &self,
-        scenarios: Span,
-        bytes: &[u8],
-        chunks: u64,
-        devices: BTreeSet<String>,
-    ) -> Result<()> {
+    pub fn total(&self) -> u64 {
+        scenarios_in(self.todo.iter().cloned())
+    }
+
+    /// Writes the rows as a part. If there are `gpus` that may have made them, a sample is checked
+    /// first. Returns the number of runs checked.
+    pub fn commit(&self, rows: &Rows, gpus: BTreeSet<String>) -> Result<u64> {
+        let Some(scenarios) = rows.span() else { return Ok(0) };
+        let runs_checked = if gpus.is_empty() { 0 } else { check::sample(self.sweep, rows)? };
+        let devices =
+            gpus.into_iter().chain([format!("CPU ({})", std::env::consts::ARCH)]).collect();
+        let chunks = rows.outcomes.iter().map(|it| u64::from(it.chunks)).sum();
+        let file = rows.encode(self.sweep)?;
         let part =
-            Part { scenarios, bytes: bytes.len() as u64, chunks, xxh64: stored::checksum(bytes) };
-        let receipt = Receipt { format: manifest::FORMAT.version(), part: part.clone(), devices };
-        self.put(&part.receipt_file(), &stored::to_json(&receipt))?;
-        self.put(&part.file(), bytes)
+            Part { scenarios, bytes: file.len() as u64, chunks, xxh64: stored::checksum(&file) };
+        let receipt = Receipt { format: manifest::FORMAT.version(), part, devices };
+        self.put(&receipt.part.receipt_file(), &stored::to_json(&receipt))?;
+        self.put(&receipt.part.file(), &file).map(|()| runs_checked)
     }
 
     /// Copies the receipts into the manifest. Only a sole writer may then drop them, since one shard's
     /// manifest may replace another's newer one.
-    pub fn close(&self, scenarios: u64) -> Result<Folder> {
-        let mut folder = Folder::open(&self.path)?;
-        folder.manifest.scenarios = scenarios.max(folder.manifest.scenarios);
+    pub fn close(&self) -> Result<Folder> {
+        let mut folder = Folder::open(self.path)?;
+        folder.manifest.scenarios = self.sweep.scenarios.max(folder.manifest.scenarios);
         self.put(manifest::FILE, &stored::to_json(&folder.manifest))?;
         if self.shard == Shard::WHOLE && self.lock.unlocked.is_none() {
             folder.receipts.iter().try_for_each(|name| self.remove(name))?;
@@ -143,17 +153,17 @@ impl Writer {
 
     /// Closes after a failure. A sole writer removes a folder without parts, which would otherwise
     /// refuse the corrected sweep.
-    pub fn abandon(&self, scenarios: u64) {
-        let _ = self.close(scenarios);
-        let is_empty = Folder::open(&self.path).is_ok_and(|it| it.manifest.parts.is_empty());
+    pub fn abandon(&self) {
+        let _ = self.close();
+        let is_empty = Folder::open(self.path).is_ok_and(|it| it.manifest.parts.is_empty());
         if self.shard == Shard::WHOLE && is_empty && self.empty().is_ok() {
-            let _ = fs::remove_file(&self.lock.path).and_then(|()| fs::remove_dir(&self.path));
+            let _ = fs::remove_file(&self.lock.path).and_then(|()| fs::remove_dir(self.path));
         }
     }
 
     /// Removes the manifest last, by going through the names backwards.
     fn empty(&self) -> Result<()> {
-        let names = names_in(&self.path)?.into_iter().rev();
+        let names = names_in(self.path)?.into_iter().rev();
         let mut ours =
             names.filter(|it| is_dataset_file(it) && self.path.join(it) != self.lock.path);
         ours.try_for_each(|name| self.remove(&name))
@@ -161,9 +171,7 @@ impl Writer {
 
     fn remove(&self, name: &str) -> Result<()> {
         match fs::remove_file(self.path.join(name)) {
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                Err(self.failed(name, cause))
-            }
+            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(self.failed(name, cause)),
             _ => Ok(()),
         }
     }
@@ -171,10 +179,10 @@ impl Writer {
     /// The shard's one scratch file, filled and synced. It is removed unless it is persisted.
     fn stage(&self, name: &str, bytes: &[u8]) -> Result<tempfile::TempPath> {
         let path = self.lock.path.with_extension("tmp");
-        let staged =
-            tempfile::TempPath::try_from_path(&path).map_err(|cause| self.failed(name, cause))?;
-        write_synced(&staged, bytes).map_err(|cause| self.failed(name, cause))?;
-        Ok(staged)
+        let staged = tempfile::TempPath::try_from_path(&path);
+        staged
+            .and_then(|it| write_synced(&it, bytes).map(|()| it))
+            .map_err(|it| self.failed(name, it))
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -182,11 +190,9 @@ impl Writer {
         renamed.map_err(|failure| self.failed(name, failure.error))
     }
 
-    fn failed(&self, name: &str, cause: std::io::Error) -> Error {
+    fn failed(&self, name: &str, cause: io::Error) -> Error {
         let fix = match cause.kind() {
-            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
-                "free some space"
-            }
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space",
             _ => "mend that",
         };
         let what = format!("{cause}; the finished parts are kept, so {fix} and {}", self.resume);
