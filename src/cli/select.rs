@@ -18,11 +18,11 @@ use crate::report::verdict::sentence;
 use crate::report::words::{figure, percent};
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
+use crate::study::choice::{Choice, Expectation};
 use crate::study::draws::Draws;
 use crate::study::notices::one_task_decides;
 use crate::technique::Technique;
 use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
-use crate::train::choice::{Choice, Expectation};
 
 /// How many rows of a table get a warning of their own.
 const WARNINGS: usize = 20;

@@ -1,6 +1,7 @@
 //! Questions about one user's scenario, answered by simulating draws of it.
 
 pub(crate) mod advice;
+pub(crate) mod choice;
 pub(crate) mod draws;
 mod near_ties;
 pub(crate) mod notices;

@@ -1,7 +1,6 @@
 //! Trains selectors on datasets, scores them, and hands them to other tools.
 
 pub(crate) mod aslib;
-pub(crate) mod choice;
 mod corpus;
 pub(crate) mod evaluate;
 mod fit;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::draws::Draws;
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::selector::{Features, Prediction, Selector};
-use crate::study::draws::Draws;
 use crate::technique::Technique;
 
 #[derive(Debug, Serialize)]
