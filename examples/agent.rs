@@ -10,11 +10,10 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::hint::black_box;
-use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use loopcast::{Agent, Technique};
+use loopcast::{Agent, Platform, Scenario, Scheduler, Technique, Workload};
 
 const ROWS: u32 = 512;
 const COLUMNS: u32 = 64;
@@ -22,16 +21,7 @@ const FRAMES_PER_VIEW: u32 = 100;
 /// A name, and the imaginary parts of the first row and the last.
 const VIEWS: [(&str, f64, f64); 2] = [("even", 0.0, 0.001), ("uneven", 0.0, 2.0)];
 
-/// How a runtime cuts chunks, given the rows that are left and the number of threads.
-type Size = fn(u32, u32) -> u32;
-
-const SCHEDULES: [(&str, Size); 5] = [
-    ("STATIC", |_, threads| ROWS.div_ceil(threads)),
-    ("SS", |_, _| 1),
-    ("SS,8", |_, _| 8),
-    ("SS,32", |_, _| 32),
-    ("GSS", u32::div_ceil),
-];
+const TECHNIQUES: [&str; 7] = ["STATIC", "SS", "SS,8", "SS,32", "GSS", "FAC2", "AWF-C"];
 
 fn row(y: f64) -> usize {
     let escape = |column: u32| {
@@ -44,45 +34,44 @@ fn row(y: f64) -> usize {
     (0..COLUMNS).map(escape).sum()
 }
 
-fn parallel_for(threads: u32, size: Size, body: impl Fn(u32) + Sync) {
-    let next = Mutex::new(0);
-    let take = || -> Range<u32> {
-        let mut next = next.lock().expect("no thread panics");
-        let first = *next;
-        *next = ROWS.min(first + size(ROWS - first, threads));
-        first..*next
+fn parallel_for(threads: usize, scheduler: Scheduler, body: impl Fn(u32) + Sync) {
+    let scheduler = Mutex::new(scheduler);
+    let work = |thread| {
+        let mut last_s = 0.0;
+        loop {
+            let next = scheduler.lock().expect("no thread panics").next_chunk(thread, last_s, 0.0);
+            let Some(chunk) = next.expect("the thread and its time are valid") else { break };
+            let started = Instant::now();
+            chunk.for_each(&body);
+            last_s = started.elapsed().as_secs_f64();
+        }
     };
     std::thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
-                std::iter::repeat_with(take)
-                    .take_while(|it| !it.is_empty())
-                    .flatten()
-                    .for_each(&body)
-            });
+        for thread in 0..threads {
+            scope.spawn(move || work(thread));
         }
     });
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let threads = std::thread::available_parallelism()?.get() as u32;
-    let mut sizes: BTreeMap<Technique, Size> = BTreeMap::new();
-    for (name, size) in SCHEDULES {
-        sizes.insert(name.parse()?, size);
-    }
+    let threads = std::thread::available_parallelism()?.get();
+    let techniques: Vec<Technique> =
+        TECHNIQUES.map(str::parse).into_iter().collect::<Result<_, _>>()?;
+    // These techniques need only the numbers of rows and threads, so any costs and speeds will do.
+    let workers = Platform::dedicated(vec![1.0; threads])?;
+    let scenario = Scenario::new(Workload::constant(ROWS, 1.0)?, workers, 0.0, 0.0)?;
     let file = std::env::args_os().nth(1).map(std::path::PathBuf::from);
     let mut agent = match file.as_ref().filter(|file| file.exists()) {
         Some(file) => Agent::restore(&std::fs::read_to_string(file)?)?,
-        None => Agent::new(&sizes.keys().copied().collect::<Vec<_>>(), ROWS, threads)?,
+        None => Agent::new(&techniques, ROWS, threads as u32)?,
     };
 
     for (view, top, bottom) in VIEWS.iter().cycle().take(6) {
         let (mut picks, mut total_s) = (BTreeMap::<String, u32>::new(), 0.0);
         for _ in 0..FRAMES_PER_VIEW {
             let technique = agent.pick();
-            let size = *sizes.get(&technique).ok_or("the saved agent is another program's")?;
             let started = Instant::now();
-            parallel_for(threads, size, |at| {
+            parallel_for(threads, Scheduler::new(technique, &scenario), |at| {
                 black_box(row(top + (bottom - top) * f64::from(at) / f64::from(ROWS)));
             });
             let seconds = started.elapsed().as_secs_f64();

@@ -9,11 +9,11 @@ fn rule_size() -> u32 {
     sums = load(worker_cell());
     counts = load(worker_cell() + 1u).xy;
     if counts.y < 2u {
-        return run.a;
+        return rule.probe;
     }
     if counts.y == 2u {
         run.reporters += 1u;
-        run.scale = div(real(run.workers), real(run.reporters));
+        run.scale = div(real(scenario.workers), real(run.reporters));
     }
     let rate = div(real(counts.x), sums.xy);
     let spread = div(mul(sums.zw, rate), real(counts.y - 1u));
@@ -25,11 +25,11 @@ fn rule_size() -> u32 {
     let half_d = halved(mul(run.scale, run.total_spread));
     let tr = div(real(run.left), mul(run.scale, run.total_rate));
     let root = square_root(mul(half_d, add(half_d, doubled(tr))));
-    return min(near(mul(excess(add(half_d, tr), root), rate)), run.b);
+    return min(near(mul(excess(add(half_d, tr), root), rate)), rule.largest);
 }
 
 fn rule_note(report: Report) {
-    let seconds = report_seconds(report, run.variant);
+    let seconds = report_seconds(report, rule.times_round_trip != 0u);
     var squares = sums.zw;
     if counts.y > 0u {
         let fresh = real(report.tasks);

@@ -2,14 +2,14 @@
 
 fn batch_size() -> u32 {
     if run.in_round == 0u {
-        run.size = div_ceil(run.left, 2u * run.workers);
-        run.in_round = min(run.left, run.workers * run.size);
+        run.size = div_ceil(run.left, 2u * scenario.workers);
+        run.in_round = min(run.left, scenario.workers * run.size);
     }
     return run.size;
 }
 
 fn batch_take(wanted: u32) -> u32 {
-    let size = max(min(wanted, run.in_round), run.least);
+    let size = max(min(wanted, run.in_round), plan.least);
     run.in_round -= min(size, run.in_round);
     return size;
 }

@@ -19,7 +19,7 @@ fn precedes(a: Request, b: Request) -> bool {
 
 // An odd number, so that a node has two children or none.
 fn nodes() -> u32 {
-    return div_ceil(run.workers, WIDTH) | 1u;
+    return div_ceil(scenario.workers, WIDTH) | 1u;
 }
 
 fn node_cell(node: u32) -> u32 {
@@ -60,10 +60,10 @@ fn restore_heap() {
     inputs[lane] = root;
     workgroupBarrier();
     var place = 0u;
-    for (var other = 0u; other < min(WIDTH, run.workers); other++) {
+    for (var other = 0u; other < min(WIDTH, scenario.workers); other++) {
         place += u32(precedes(inputs[other], root));
     }
-    outputs[select(lane, place, lane < run.workers)] = root;
+    outputs[select(lane, place, lane < scenario.workers)] = root;
     workgroupBarrier();
     root = outputs[lane];
 
@@ -93,7 +93,7 @@ fn start_batches() {
         // The cells past the last worker hold requests that never arrive.
         for (var node = 0u; node < nodes(); node++) {
             let worker = WIDTH * node + lane;
-            store(node_cell(node), vec4(select(NEVER, run.first_arrival_s, worker < run.workers), worker, 0u));
+            store(node_cell(node), vec4(select(NEVER, plan.first_arrival_s, worker < scenario.workers), worker, 0u));
         }
     }
     root = load(node_cell(0u)).xyz;
@@ -102,7 +102,7 @@ fn start_batches() {
 // Returns the number of chunks. The batch is cut short where one of its own workers is back in time
 // to go before the rest.
 fn hand_out_batch() -> u32 {
-    let offered = min(min(WIDTH, run.workers), run.all_chunks - run.chunks);
+    let offered = min(min(WIDTH, scenario.workers), plan.all_chunks - run.chunks);
     inputs[lane] = root;
     if lane == 0u {
         atomicStore(&batch_length, offered);
@@ -112,13 +112,13 @@ fn hand_out_batch() -> u32 {
     if lane < offered {
         for (var skipped = 0u; skipped < lane; skipped++) {
             run.left -= rule_size();
-            run.master_s = add(larger(run.master_s, inputs[skipped].xy), run.overhead_s);
+            run.master_s = add(larger(run.master_s, inputs[skipped].xy), scenario.overhead_s);
         }
         run.chunks += lane;
         skip_work();
         run.arrival_s = root.xy;
         run.worker = root.z;
-        next = Request(add(serve().end_s, run.delay_s), root.z);
+        next = Request(add(serve().end_s, scenario.delay_s), root.z);
         atomicMin(&batch_length, max(rank(0u, next), lane + 1u));
     }
     workgroupBarrier();

@@ -32,17 +32,17 @@ fn finish_s(worker: u32, start_s: Real, work_flop: Real) -> Real {
     // Where the curve's times and flop begin, and the numbers of its segments and of its lead.
     var starts = vec2(0u);
     var lengths = vec2(0u);
-    if run.knots == UNEQUAL_CURVES {
-        let place = run.platform_at + run.workers + 2u * worker;
-        starts = run.platform_at + table(place);
+    if scenario.knots == UNEQUAL_CURVES {
+        let place = scenario.platform_at + scenario.workers + 2u * worker;
+        starts = scenario.platform_at + table(place);
         lengths = table(place + 1u);
-    } else if run.knots != 0u {
-        starts = run.platform_at + 3u * run.workers + vec2(0u, run.knots * (worker + 1u));
-        lengths.x = run.knots - 1u;
+    } else if scenario.knots != 0u {
+        starts = scenario.platform_at + 3u * scenario.workers + vec2(0u, scenario.knots * (worker + 1u));
+        lengths.x = scenario.knots - 1u;
     }
     let segments = lengths.x;
     if segments == 0u {
-        rate = table(run.platform_at + worker);
+        rate = table(scenario.platform_at + worker);
     } else if !is_zero(work_flop) {
         let lead_s = table(starts.x + lengths.y);
         let last_s = table(starts.x + segments);

@@ -4,20 +4,20 @@
 fn step() -> u32 {
     let cell = LINE + run.worker;
     var dealt = load(cell);
-    if run.chunks < run.workers {
-        run.master_s = add(larger(run.master_s, run.arrival_s), run.overhead_s);
-        dealt = vec4(add(run.master_s, run.delay_s), ZERO);
+    if run.chunks < scenario.workers {
+        run.master_s = add(larger(run.master_s, run.arrival_s), scenario.overhead_s);
+        dealt = vec4(add(run.master_s, scenario.delay_s), ZERO);
     }
-    let size = min(run.a + u32(run.chunks < run.b), run.left);
+    let size = min(rule.block_size + u32(run.chunks < rule.longer_blocks), run.left);
     dealt = vec4(dealt.xy, add(dealt.zw, take_flop(size)));
     // The worker has no further block if the others' next blocks cover what is left.
-    if run.b != 0u || div_ceil(run.left, max(run.a, 1u)) < run.workers {
+    if rule.longer_blocks != 0u || div_ceil(run.left, max(rule.block_size, 1u)) < scenario.workers {
         let end_s = finish_s(run.worker, dealt.xy, dealt.zw);
         run.end_s = larger(run.end_s, end_s);
-        run.engaged_s = add(run.engaged_s, excess(end_s, run.first_arrival_s));
+        run.engaged_s = add(run.engaged_s, excess(end_s, plan.first_arrival_s));
     } else {
         store(cell, dealt);
     }
-    run.worker = select(run.worker + 1u, 0u, run.worker + 1u == run.workers);
+    run.worker = select(run.worker + 1u, 0u, run.worker + 1u == scenario.workers);
     return size;
 }

@@ -4,14 +4,14 @@
 fn start_batches() {}
 
 fn hand_out_batch() -> u32 {
-    let count = min(min(WIDTH, run.workers - run.worker), run.all_chunks - run.chunks);
+    let count = min(min(WIDTH, scenario.workers - run.worker), plan.all_chunks - run.chunks);
     if lane < count {
-        if run.chunks < run.workers {
+        if run.chunks < scenario.workers {
             for (var skipped = 0u; skipped < lane; skipped++) {
-                run.master_s = add(larger(run.master_s, run.arrival_s), run.overhead_s);
+                run.master_s = add(larger(run.master_s, run.arrival_s), scenario.overhead_s);
             }
         }
-        run.left -= lane * run.a + min(lane, max(run.b, run.chunks) - run.chunks);
+        run.left -= lane * rule.block_size + min(lane, max(rule.longer_blocks, run.chunks) - run.chunks);
         run.chunks += lane;
         run.worker += lane;
         skip_work();

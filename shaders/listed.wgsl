@@ -2,7 +2,7 @@
 
 fn rule_size() -> u32 {
     if run.in_round == 0u {
-        let repeat = table(run.rule_table_at + run.repeats_read);
+        let repeat = table(plan.rule_table_at + run.repeats_read);
         run.repeats_read += 1u;
         run.size = repeat.x;
         run.in_round = repeat.y;

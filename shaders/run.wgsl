@@ -1,70 +1,17 @@
-// The buffers, and a run's place in them. Twin of src/engine/gpu/layout.rs, which explains the fields.
-// The host adds `table(at)`, which reads the 8-byte word `at` of the tables, and `add_up_tallies`.
+// The buffers, and a run's place in them. The host adds the records and constants of
+// src/engine/gpu/layout.rs, `table(at)`, which reads the 8-byte word `at` of the tables, and `add_up_tallies`.
 
 // Each run owns cells of `state`: its progress, then what it keeps for each worker.
 @group(0) @binding(0) var<storage, read_write> state: array<vec4<u32>>;
 @group(0) @binding(1) var<storage, read> orders: Orders;
 @group(0) @binding(2) var<storage, read_write> results: Results;
 
-struct Orders {
-    round: u32,
-    lanes: u32,
-    count: u32,
-    zero: u32,
-    // `count` orders, then the number of each lane's first order, four to a cell.
-    cells: array<vec4<u32>>,
-}
-
-struct Order {
-    id: u32,
-    state_at: u32,
-    plan_at: u32,
-    flags: u32,
-}
-
-const ALLOWED_STEPS = 0xffffffu;
-const NEW = 0x1000000u;
-const LISTS_SIZES = 0x2000000u;
-const TALLIES = 0x4000000u;
-
-struct Results {
-    round: atomic<u32>,
-    canaries: atomic<u32>,
-    count: atomic<u32>,
-    steps: atomic<u32>,
-    chunks: atomic<u32>,
-    tallies: array<atomic<u32>, 11>,
-    // A finished run is (id, chunks, end_s) and then (engaged_s, 0). A listed size is (id, 0, size, 0).
-    // A tallied chunk is (id, 0, size, worker + 1) and then (start_s, end_s).
-    items: array<vec4<u32>>,
-}
-
+// The progress has a cache line to itself.
 const PROGRESS_CELLS = 6u;
-// The cells of a cache line. The progress has one to itself.
-const LINE = 8u;
-const NO_TABLE = 0xffffffffu;
 const UNEQUAL_CURVES = 1u;
-const CANARY_TURNS = 4u;
+const CHECK_TURNS = 4u;
 
 struct Run {
-    // The scenario.
-    tasks: u32,
-    workers: u32,
-    costs_at: u32,
-    platform_at: u32,
-    knots: u32,
-    task_flop: Real,
-    overhead_s: Real,
-    delay_s: Real,
-    // The plan.
-    rule_table_at: u32,
-    least: u32,
-    variant: u32,
-    a: u32,
-    b: u32,
-    all_chunks: u32,
-    x: Real,
-    first_arrival_s: Real,
     // The event loop's progress.
     left: u32,
     chunks: u32,
@@ -89,6 +36,9 @@ alias Progress = array<vec4<u32>, PROGRESS_CELLS>;
 
 // What the lane is working on.
 var<private> order: Order;
+var<private> scenario: Scenario;
+var<private> plan: Plan;
+var<private> rule: Rule;
 var<private> run: Run;
 
 fn load(cell: u32) -> vec4<u32> {
@@ -134,27 +84,13 @@ fn set_progress(cells: Progress) {
 fn take_order(index: u32) -> u32 {
     let cell = orders.cells[index];
     order = Order(cell.x, cell.y, cell.z, cell.w);
-    let scenario_at = table(order.plan_at).x;
-    run.tasks = table(scenario_at).x;
-    run.workers = table(scenario_at).y;
-    run.costs_at = table(scenario_at + 1u).x;
-    run.platform_at = table(scenario_at + 1u).y;
-    run.knots = table(scenario_at + 2u).x;
-    run.task_flop = table(scenario_at + 3u);
-    run.overhead_s = table(scenario_at + 4u);
-    run.delay_s = table(scenario_at + 5u);
-    run.rule_table_at = table(order.plan_at).y;
-    run.least = table(order.plan_at + 1u).x;
-    run.variant = table(order.plan_at + 1u).y;
-    run.a = table(order.plan_at + 2u).x;
-    run.b = table(order.plan_at + 2u).y;
-    run.all_chunks = table(order.plan_at + 3u).x;
-    run.x = table(order.plan_at + 4u);
-    run.first_arrival_s = table(order.plan_at + 5u);
+    plan = read_plan(order.plan_at);
+    rule = read_rule(order.plan_at + RULE_AT);
+    scenario = read_scenario(plan.scenario_at);
     if (order.flags & NEW) != 0u {
         set_progress(Progress());
-        run.left = run.tasks;
-        run.arrival_s = run.first_arrival_s;
+        run.left = scenario.tasks;
+        run.arrival_s = plan.first_arrival_s;
     } else {
         set_progress(Progress(load(0u), load(1u), load(2u), load(3u), load(4u), load(5u)));
     }
@@ -182,11 +118,11 @@ fn end_order() {
 fn take_flop(size: u32) -> Real {
     run.left -= size;
     run.chunks += 1u;
-    if run.costs_at == NO_TABLE {
-        return mul(real(size), run.task_flop);
+    if scenario.costs_at == NO_TABLE {
+        return mul(real(size), scenario.task_flop);
     }
     let before_flop = run.done_flop;
-    run.done_flop = table(run.costs_at + run.tasks - run.left - 1u);
+    run.done_flop = table(scenario.costs_at + scenario.tasks - run.left - 1u);
     return excess(run.done_flop, before_flop);
 }
 
@@ -198,11 +134,11 @@ fn end_dispatch(steps: u32, chunks: u32) {
     // A driver that caps a lane's loop iterations ends this loop early too. No compiler can unroll it.
     var turns = 0u;
     var noise = steps;
-    for (; turns < CANARY_TURNS + hidden_zero; turns++) {
+    for (; turns < CHECK_TURNS + hidden_zero; turns++) {
         noise = noise * noise + turns;
     }
-    if turns == CANARY_TURNS && (noise & hidden_zero) == 0u {
-        if atomicAdd(&results.canaries, 1u) == 0u {
+    if turns == CHECK_TURNS && (noise & hidden_zero) == 0u {
+        if atomicAdd(&results.lanes_ended, 1u) == 0u {
             atomicStore(&results.round, orders.round);
         }
     }

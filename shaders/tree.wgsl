@@ -19,11 +19,11 @@ fn load_losers(tier_at: u32, leaf: u32) -> array<vec3<u32>, 3> {
 
 // Plays the match in `cell`, whose right half starts at worker `right`, and returns its winner.
 fn play(winner: vec3<u32>, loser: vec3<u32>, cell: u32, right: u32, first_visit: bool) -> vec3<u32> {
-    if right >= run.workers {
+    if right >= scenario.workers {
         return winner;
     }
     let unplayed = first_visit & (run.worker == (right & (right - 1u)));
-    let rival = select(loser, vec3(run.first_arrival_s, right), unplayed);
+    let rival = select(loser, vec3(plan.first_arrival_s, right), unplayed);
     let beaten = select(less(rival.xy, winner.xy), !less(winner.xy, rival.xy), run.worker >= right);
     if beaten | unplayed {
         store(cell, vec4(select(rival, winner, beaten), 0u));
@@ -34,11 +34,11 @@ fn play(winner: vec3<u32>, loser: vec3<u32>, cell: u32, right: u32, first_visit:
 // Replaces the first request with its worker's next.
 fn replace_first(arrival_s: Real, first_visit: bool) {
     var winner = vec3(arrival_s, run.worker);
-    var tier_at = LINE + LINE * div_ceil(WORKER_CELLS * run.workers, LINE);
+    var tier_at = LINE + LINE * div_ceil(WORKER_CELLS * scenario.workers, LINE);
     var losers = load_losers(tier_at, run.worker);
-    for (var shift = 0u; (1u << shift) < run.workers; shift += 3u) {
+    for (var shift = 0u; (1u << shift) < scenario.workers; shift += 3u) {
         // The next tier is on its way while this one is played.
-        let lines = ((run.workers - 1u) >> (shift + 3u)) + 1u;
+        let lines = ((scenario.workers - 1u) >> (shift + 3u)) + 1u;
         let here = losers;
         if lines > 1u {
             losers = load_losers(tier_at + LINE * lines, run.worker >> (shift + 3u));
@@ -63,6 +63,6 @@ fn step() -> u32 {
         }
     }
     let report = serve();
-    replace_first(add(report.end_s, run.delay_s), first_visit);
+    replace_first(add(report.end_s, scenario.delay_s), first_visit);
     return report.tasks;
 }

@@ -2,8 +2,8 @@
 
 fn rule_size() -> u32 {
     var size = batch_size();
-    if !is_zero(run.x) {
-        size = near(mul(mul(table(run.rule_table_at + run.worker), run.x), real(size)));
+    if !is_zero(rule.scale) {
+        size = near(mul(mul(table(plan.rule_table_at + run.worker), rule.scale), real(size)));
     }
     return batch_take(size);
 }

@@ -12,8 +12,8 @@ var<workgroup> ends: array<vec4<u32>, WIDTH>;
 
 // Finds the work done so far, after chunks were skipped.
 fn skip_work() {
-    if lane != 0u && run.costs_at != NO_TABLE {
-        run.done_flop = table(run.costs_at + run.tasks - run.left - 1u);
+    if lane != 0u && scenario.costs_at != NO_TABLE {
+        run.done_flop = table(scenario.costs_at + scenario.tasks - run.left - 1u);
     }
 }
 

@@ -47,8 +47,8 @@ pub use engine::{Backend, Engine, Outcome, Run, Usage};
 pub use error::{Error, ErrorKind, Result};
 pub use scenario::{Availability, Platform, Scenario, Workload};
 pub use simd::InstructionSet;
-pub use technique::Technique;
 pub use technique::own::Request;
+pub use technique::{Catalog, Scheduler, Technique};
 
 #[cfg(feature = "cli")]
 mod adapt;

@@ -112,7 +112,7 @@ impl Runs {
             let orders = &round.orders[dispatch.orders.clone()];
             let OrdersHeader { round, count, .. } = cast(orders[0]);
             let mut header =
-                ResultsHeader { round, canaries: dispatch.invocations, ..Default::default() };
+                ResultsHeader { round, lanes_ended: dispatch.invocations, ..Default::default() };
             let mut items = Vec::new();
             for &order in &orders[1..=count as usize] {
                 self.follow(dispatch, cast(order), &mut header, &mut items);

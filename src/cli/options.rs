@@ -44,7 +44,8 @@ impl Common {
     }
 
     pub fn engine(&self) -> Result<Engine> {
-        Engine::configured(self.backend, self.threads(), &self.device, print::note)
+        Ok(Engine::with_devices(self.backend, self.threads(), &self.device)?
+            .with_notes(print::note))
     }
 }
 

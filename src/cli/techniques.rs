@@ -23,17 +23,17 @@ impl Techniques {
             [Runtime::Libgomp, Runtime::Libomp, Runtime::Lb4omp]
                 .map(|it| it.kind(technique).map(|kind| kind.0))
         };
-        let listed = Technique::plain().map(|technique| {
+        let listed = crate::Catalog::shared().techniques().map(|technique| {
             let [libgomp, libomp, lb4omp] = kinds(technique);
-            json!({"technique": technique, "suits": technique.entry().suits, "libgomp": libgomp, "libomp": libomp, "lb4omp": lb4omp})
+            json!({"technique": technique, "suits": technique.suits(), "libgomp": libgomp, "libomp": libomp, "lb4omp": lb4omp})
         });
         let json =
             json!({"techniques": listed.collect::<Vec<_>>(), "portfolio": Technique::portfolio()});
         print::result(common, json, || {
-            let rows = Technique::plain().map(|technique| {
+            let rows = crate::Catalog::shared().techniques().map(|technique| {
                 let kinds =
                     kinds(technique).map(|kind| kind.unwrap_or_default().replace("monotonic:", ""));
-                [[technique.to_string()].as_slice(), &kinds, &[technique.entry().suits.to_owned()]]
+                [[technique.to_string()].as_slice(), &kinds, &[technique.suits().to_owned()]]
                     .concat()
             });
             print::table(&["<technique", "<libgomp", "<libomp", "<LB4OMP", "<suits"], rows)

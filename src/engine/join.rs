@@ -1,6 +1,9 @@
 //! Joins small units, so that their runs can advance in lockstep.
 
-use super::{Engine, Outcome, Run, Unit};
+use super::outcome::Outcome;
+use super::queued::Unit;
+use super::run::Run;
+use super::simulator::Engine;
 use crate::error::Result;
 use crate::simd::LANES;
 
@@ -8,7 +11,7 @@ use crate::simd::LANES;
 const JOINED_BYTES: u64 = 96 << 20;
 
 impl Engine {
-    /// As [`stream`](Self::stream), for units with alike runs of `bytes` each, such as the draws of
+    /// As [`stream`](Self::stream), for units with similar runs of `bytes` each, such as the draws of
     /// one scenario.
     pub(crate) fn stream_alike<'a, T: Send + 'a>(
         &mut self,
@@ -19,7 +22,7 @@ impl Engine {
     ) -> Result<()> {
         let total_runs = builds.len() as u64 * runs_per_unit;
         // Each core should still get a unit.
-        let most = builds.len().div_ceil(self.threads.current_num_threads());
+        let most = builds.len().div_ceil(self.threads().current_num_threads());
         let most = most.min((JOINED_BYTES / bytes.max(1)) as usize).clamp(1, 2 * LANES);
         let units = std::iter::from_fn(|| {
             let joined: Vec<_> = builds.by_ref().take(most).collect();

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::offload::Offload;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub(super) fn start_hardware() -> Result<Vec<Arc<dyn Offload>>> {
-    Err(Error::failure("loopcast was built without its Cargo feature gpu"))
+    Err(Error::new(ErrorKind::Gpu, "loopcast was built without its Cargo feature gpu"))
 }
 
 pub(super) fn start_chosen(_: &[usize]) -> Result<Vec<Arc<dyn Offload>>> {

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::Backend;
 use super::queued::{Event, QueuedRun, Returned};
+use super::run::Backend;
 use crate::error::{Error, Result};
 
 /// `auto` keeps a job from a GPU unless it fills one in so many of its lanes.
@@ -32,7 +32,7 @@ pub(crate) trait Offload: Send + Sync {
     fn take_back(&self, runs: usize, chunks: u64) -> Vec<Returned>;
 
     /// Whether a round with idle lanes should wait a little for more runs.
-    fn expect_more(&self, more: bool);
+    fn set_more_to_come(&self, more: bool);
 }
 
 #[derive(Default)]
@@ -61,17 +61,23 @@ struct Trial {
     left_out_of: u32,
 }
 
+type FindGpus = fn() -> Result<Vec<Arc<dyn Offload>>>;
+
 /// An engine's GPUs. They are unknown until a job has been large enough to look for them.
-#[derive(Default)]
 pub(super) struct Gpus {
+    pub find: FindGpus,
     members: OnceLock<Vec<Member>>,
     /// The GPUs take turns to be asked first.
     turn: AtomicUsize,
 }
 
 impl Gpus {
+    pub fn to_be_found(find: FindGpus) -> Self {
+        Self { find, members: OnceLock::new(), turn: 0.into() }
+    }
+
     pub fn known(gpus: Vec<Arc<dyn Offload>>) -> Self {
-        let known = Self::default();
+        let known = Self::to_be_found(|| Ok(Vec::new()));
         known.set(gpus);
         known
     }
@@ -137,7 +143,7 @@ impl Gpus {
     pub fn leave_out_the_slow(&self, chunks_per_core: u64) -> Vec<Returned> {
         let mut returned = Vec::new();
         for Member { gpu, is_left_out, trial, .. } in self.members() {
-            let mut trial = trial.lock().expect("nothing panics with it");
+            let mut trial = trial.lock().expect("no thread panics while it holds this lock");
             let by_core = chunks_per_core - trial.chunks_per_core;
             if by_core < TRIAL_CHUNKS {
                 continue;

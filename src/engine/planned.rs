@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Run;
-use crate::technique::Plan;
+use super::run::Run;
 use crate::technique::listed::{Repeat, Sizes};
+use crate::technique::{Family, Plan};
 
 pub(crate) struct Planned {
     pub run: Run,
@@ -53,9 +53,9 @@ pub(super) struct Planner {
 impl Planner {
     pub fn plan(&mut self, run: Run) -> Planned {
         let (plan, tasks, workers) = (run.plan(), run.scenario.tasks(), run.scenario.workers());
-        let sizes = plan.law.map(|law| {
+        let sizes = (plan.family() == Family::Listed).then(|| {
             let list = || {
-                let sizes = Arc::new(Sizes::of(law, &plan, tasks, workers));
+                let sizes = Arc::new(plan.sizes(tasks, workers));
                 self.lists.get(&sizes).cloned().unwrap_or_else(|| {
                     self.lists.insert(sizes.clone());
                     sizes

@@ -4,8 +4,34 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 
-use super::{Lists, Outcome, Planned, Planner, Run, Totals, cpu};
+use super::cpu;
+use super::outcome::{Outcome, Totals};
+use super::planned::{Planned, Planner};
+use super::run::{Lists, Run};
+use crate::error::Result;
 use crate::simd::InstructionSet;
+
+/// About the memory that a run takes on its way, besides its tables.
+pub(crate) const RUN_BYTES: u64 = 256;
+
+type Build<'a, T> = Box<dyn FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a>;
+
+/// Runs that are built together, on some thread, with a label that comes back with their outcomes.
+pub(crate) struct Unit<'a, T> {
+    pub(super) load: Load,
+    pub(super) build: Build<'a, T>,
+}
+
+impl<'a, T> Unit<'a, T> {
+    /// `bytes` is the memory that the runs' tables will take.
+    pub fn new(bytes: u64, build: impl FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a) -> Self {
+        Self { load: Load { bytes, places: 1 }, build: Box::new(build) }
+    }
+
+    pub(super) fn counting_as(self, places: usize) -> Self {
+        Self { load: Load { places, ..self.load }, ..self }
+    }
+}
 
 /// What the other threads tell the one that drives the stream.
 pub(crate) enum Event {
@@ -33,7 +59,7 @@ pub(crate) struct Load {
     pub places: usize,
 }
 
-/// Shared by the tasks that do one piece of work. The stream hears when the last of them ends.
+/// Shared by the tasks that do one piece of work. The stream is told when the last of them ends.
 pub(crate) struct Lease {
     load: Load,
     events: Sender<Event>,
@@ -47,12 +73,12 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        // Nobody listens once the stream has failed.
+        // The receiver is gone once the stream has failed.
         let _ = self.events.send(Event::Released(self.load));
     }
 }
 
-/// The outcomes of one unit. They are sent on drop, so the stream hears of them even after a panic.
+/// The outcomes of one unit. They are sent on drop, so that the stream gets an answer even after a panic.
 struct Outcomes {
     unit: usize,
     events: Sender<Event>,
@@ -124,8 +150,10 @@ pub(crate) struct Returned {
 
 impl Returned {
     pub fn new(runs: Vec<QueuedRun>) -> Self {
-        let listens = runs.iter().any(|it| it.planned.run.lists_sizes || it.planned.run.tallies);
-        let lists = runs.iter().filter(|_| listens).map(|it| it.planned.run.lists()).collect();
+        let records_chunks =
+            runs.iter().any(|it| it.planned.run.lists_sizes || it.planned.run.tallies);
+        let lists =
+            runs.iter().filter(|_| records_chunks).map(|it| it.planned.run.lists()).collect();
         Self { totals: vec![None; runs.len()], lists, runs }
     }
 

@@ -7,18 +7,18 @@ use std::collections::VecDeque;
 use std::iter::Peekable;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use rayon::ScopeFifo;
 
-use super::queued::{Event, Lease, Load, QueuedRun, Returned};
+use super::log::Log;
+use super::outcome::Outcome;
+use super::queued::{Event, Lease, Load, QueuedRun, Returned, Unit};
+use super::run::Backend;
 use super::tasks::{Label, Tasks};
-use super::{Backend, Engine, Log, Outcome, Run, gpu};
 use crate::error::{Error, Result};
 
-/// About the memory that a run takes on its way, besides its tables.
-pub(crate) const RUN_BYTES: u64 = 256;
 /// The CPU has at most so many units for each core, and so many bytes of their tables.
 const UNITS_PER_CORE: usize = 16;
 const CPU_BYTES: u64 = 400 << 20;
@@ -30,25 +30,6 @@ const START_UP_CHUNKS: f64 = 2e7;
 const TAKEN_BACK: (usize, u64) = (512, 1 << 20);
 /// How often runs that no GPU had room for are offered again.
 const RETRY: Duration = Duration::from_millis(5);
-
-type Build<'a, T> = Box<dyn FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a>;
-
-/// Runs that are built together, on some thread, with a label that comes back with their outcomes.
-pub(crate) struct Unit<'a, T> {
-    pub(super) load: Load,
-    pub(super) build: Build<'a, T>,
-}
-
-impl<'a, T> Unit<'a, T> {
-    /// `bytes` is the memory that the runs' tables will take.
-    pub fn new(bytes: u64, build: impl FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a) -> Self {
-        Self { load: Load { bytes, places: 1 }, build: Box::new(build) }
-    }
-
-    pub(super) fn counting_as(self, places: usize) -> Self {
-        Self { load: Load { places, ..self.load }, ..self }
-    }
-}
 
 /// A unit that has been admitted and not yet delivered.
 struct Pending<T> {
@@ -87,73 +68,31 @@ struct Stream<'s, 'r, T> {
     chunks_done: u64,
 }
 
-impl Engine {
-    /// Simulates the units, which hold about `total_runs` runs, and delivers each one's label and
-    /// outcomes in the units' order.
-    pub(crate) fn stream<'a, T: Send>(
-        &mut self,
-        total_runs: u64,
-        units: impl Iterator<Item = Result<Unit<'a, T>>>,
-        deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
-    ) -> Result<()> {
-        self.stream_with_patience(total_runs, Duration::MAX, units, deliver)
-    }
-
-    /// As [`stream`](Self::stream), but when a unit has held the others up for longer than `patience`,
-    /// those that have finished are delivered ahead of it. That is not done beside a GPU, which has so
-    /// many units on their way that the order would fall to pieces.
-    pub(crate) fn stream_with_patience<'a, T: Send>(
-        &mut self,
-        total_runs: u64,
-        patience: Duration,
-        units: impl Iterator<Item = Result<Unit<'a, T>>>,
-        deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
-    ) -> Result<()> {
-        let (cores, (events, inbox)) = (self.threads.current_num_threads(), channel());
-        let tasks = &Tasks {
-            backend: self.backend,
-            instruction_set: self.instruction_set,
-            job_runs: total_runs,
-            // A few runs end sooner on a core each than in the lanes of one.
-            lanes: (total_runs / cores as u64).max(1) as usize,
-            skips_kernel: self.skips_kernel,
-            gpus: &self.gpus,
-            events,
-            too_large: Default::default(),
-            stopped: false.into(),
-        };
-        let log = &mut self.log;
-        let streamed = self.threads.in_place_scope_fifo(|scope| {
-            let mut stream = Stream {
-                scope,
-                tasks,
-                log,
-                inbox,
-                cores,
-                pending: VecDeque::new(),
-                delivered: 0,
-                unbuilt: 0,
-                runs_built: 0,
-                runs_delivered: 0,
-                on_cpu: Load::default(),
-                refused: VecDeque::new(),
-                runs_done: 0,
-                chunks_done: 0,
-            };
-            stream.run(units, patience, deliver)
-        });
-        // After a failure, the GPUs may still have runs.
-        self.gpus.all().for_each(|gpu| drop(gpu.take_back(usize::MAX, u64::MAX)));
-        streamed?;
-        if let Some(why) = tasks.too_large.get() {
-            self.log.warn(why.clone());
-        }
-        self.log.tell_once(match self.gpus.all().next() {
-            Some(_) => "running on the CPU: the job is too small or too narrow for a GPU to pay",
-            None => "running on the CPU",
-        });
-        Ok(())
-    }
+/// Simulates the units, and delivers their outcomes. The other arguments are those of `Engine::stream`.
+pub(super) fn run<'s, 'a: 's, T: Send + 's>(
+    (scope, tasks): (&ScopeFifo<'s>, &'s Tasks<'s>),
+    (log, inbox): (&mut Log, Receiver<Event>),
+    patience: Duration,
+    units: impl Iterator<Item = Result<Unit<'a, T>>>,
+    deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
+) -> Result<()> {
+    let mut stream = Stream {
+        scope,
+        tasks,
+        log,
+        inbox,
+        cores: tasks.cores,
+        pending: VecDeque::new(),
+        delivered: 0,
+        unbuilt: 0,
+        runs_built: 0,
+        runs_delivered: 0,
+        on_cpu: Load::default(),
+        refused: VecDeque::new(),
+        runs_done: 0,
+        chunks_done: 0,
+    };
+    stream.run(units, patience, deliver)
 }
 
 /// Ends the other threads' work however the stream ends.
@@ -179,7 +118,7 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
             }
             self.offer_again()?;
             let more_to_come = more_to_come || self.unbuilt > 0 || !self.refused.is_empty();
-            self.tasks.gpus.all().for_each(|gpu| gpu.expect_more(more_to_come));
+            self.tasks.gpus.all().for_each(|gpu| gpu.set_more_to_come(more_to_come));
             if self.tasks.backend == Backend::Auto {
                 self.take_back();
             }
@@ -190,7 +129,7 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
                 false => RETRY,
             };
             if let Ok(event) = self.inbox.recv_timeout(timeout) {
-                self.hear(event)?;
+                self.handle(event)?;
             }
             while let Some(mut done) = self.pending.pop_front_if(|unit| unit.outcomes.is_some()) {
                 self.runs_delivered += done.deliver(&mut deliver)?;
@@ -270,7 +209,7 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
         any
     }
 
-    fn hear(&mut self, event: Event) -> Result<()> {
+    fn handle(&mut self, event: Event) -> Result<()> {
         match event {
             Event::Built { runs } => {
                 self.unbuilt -= 1;
@@ -291,12 +230,12 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
             }
             Event::FromGpu(returned) => drop(self.finish(returned)),
             Event::Refused(runs, lease) => self.refused.push_back((runs, lease)),
-            Event::GpuFailed => self.mind_faults()?,
+            Event::GpuFailed => self.handle_faults()?,
         }
         Ok(())
     }
 
-    fn mind_faults(&mut self) -> Result<()> {
+    fn handle_faults(&mut self) -> Result<()> {
         if self.tasks.backend == Backend::Gpu {
             return self.tasks.gpus.all().find_map(|gpu| gpu.status().fault).map_or(Ok(()), Err);
         }
@@ -310,12 +249,13 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
     fn attach_gpus(&mut self) -> Result<()> {
         let Tasks { gpus, backend, job_runs, ref events, .. } = *self.tasks;
         gpus.all().for_each(|gpu| gpu.report_to(events));
-        self.mind_faults()?;
+        self.handle_faults()?;
         let names: Vec<&str> = gpus.suited(backend, job_runs).iter().map(|it| it.name()).collect();
         if !names.is_empty() {
             let also = if backend == Backend::Auto { " and the CPU" } else { "" };
             self.log.tell_once(&format!("running on {}{also}", names.join(", ")));
-            let mut used = self.log.gpus_used.lock().expect("nothing panics with it");
+            let mut used =
+                self.log.gpus_used.lock().expect("no thread panics while it holds this lock");
             used.extend(names.into_iter().map(str::to_owned));
         }
         Ok(())
@@ -328,7 +268,7 @@ impl<'s, T: Send + 's> Stream<'s, '_, T> {
         if self.tasks.gpus.are_known() || !pays {
             return Ok(());
         }
-        let found = gpu::start_hardware();
+        let found = (self.tasks.gpus.find)();
         // What was said of an earlier, smaller job stands unless the machine has a card.
         self.log.told &= found.as_ref().is_ok_and(Vec::is_empty);
         let found = found.unwrap_or_else(|why| {

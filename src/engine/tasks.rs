@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::ScopeFifo;
 
+use super::cpu;
 use super::offload::Gpus;
-use super::queued::{Event, Lease, QueuedRun, Returned, queue, run_on_cpu};
-use super::{Backend, Run, Unit, cpu};
+use super::queued::{Event, Lease, QueuedRun, Returned, Unit, queue, run_on_cpu};
+use super::run::{Backend, Run};
 use crate::error::{Error, Result, refuse};
 use crate::simd::InstructionSet;
 
@@ -29,6 +30,7 @@ pub(super) struct Tasks<'a> {
     pub instruction_set: InstructionSet,
     /// About how many runs the whole job has.
     pub job_runs: u64,
+    pub cores: usize,
     /// The most runs that advance in lockstep.
     pub lanes: usize,
     pub skips_kernel: bool,
@@ -39,7 +41,7 @@ pub(super) struct Tasks<'a> {
     pub stopped: AtomicBool,
 }
 
-/// Sent on drop, so that the stream hears of a build that panics.
+/// Sent on drop, so that the stream learns of a build that panics.
 struct BuildReport<'a> {
     runs: Option<usize>,
     events: &'a Sender<Event>,
@@ -47,7 +49,7 @@ struct BuildReport<'a> {
 
 impl Drop for BuildReport<'_> {
     fn drop(&mut self) {
-        // Nobody listens once the stream has failed.
+        // The receiver is gone once the stream has failed.
         let _ = self.events.send(Event::Built { runs: self.runs });
     }
 }
@@ -90,7 +92,7 @@ impl Tasks<'_> {
     fn accept(&self, runs: &[Run]) -> Result<()> {
         let is_refused = |run: &&Run| self.backend == Backend::Gpu && !run.technique.has_shader();
         match runs.iter().find(is_refused) {
-            Some(run) => refuse!("{} has no shader; use --backend auto or cpu", run.technique),
+            Some(run) => refuse!("{} has no shader; use `backend = auto` or cpu", run.technique),
             None => Ok(()),
         }
     }

@@ -59,6 +59,26 @@ impl Scenario {
             && (self.overhead_s, self.delay_s) == (other.overhead_s, other.delay_s)
     }
 
+    /// The costs of the tasks.
+    pub fn workload(&self) -> &Workload {
+        &self.workload
+    }
+
+    /// The speeds of the workers.
+    pub fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    /// The master's time for each request, in seconds.
+    pub fn overhead_s(&self) -> f64 {
+        self.overhead_s
+    }
+
+    /// The time of each message, in seconds.
+    pub fn delay_s(&self) -> f64 {
+        self.delay_s
+    }
+
     /// The number of tasks, N.
     pub fn tasks(&self) -> u32 {
         self.workload.tasks()

@@ -180,11 +180,13 @@ impl Platform {
         bytemuck::cast_slice_mut(&mut self.table[workers..3 * workers])[worker] = place;
     }
 
-    pub(crate) fn workers(&self) -> u32 {
+    /// The number of workers.
+    pub fn workers(&self) -> u32 {
         self.speeds.len() as u32
     }
 
-    pub(crate) fn speeds(&self) -> &[f64] {
+    /// Each worker's peak speed, in flop per second.
+    pub fn speeds(&self) -> &[f64] {
         &self.speeds
     }
 
@@ -196,8 +198,8 @@ impl Platform {
         self.mean_speed
     }
 
-    /// Speed × availability at time 0.
-    pub(crate) fn first_rates(&self) -> &[f64] {
+    /// Each worker's speed × availability at time 0.
+    pub fn first_rates(&self) -> &[f64] {
         &self.table[..self.speeds.len()]
     }
 

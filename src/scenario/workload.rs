@@ -57,20 +57,29 @@ impl Workload {
         Ok(Self { tasks, running_flop: costs, total_flop, sd_flop, max_flop })
     }
 
-    pub(crate) fn tasks(&self) -> u32 {
+    /// The number of tasks.
+    pub fn tasks(&self) -> u32 {
         self.tasks
     }
 
-    pub(crate) fn total_flop(&self) -> f64 {
+    /// The work of some tasks, in constant time. Tasks past the loop's end count for nothing.
+    pub fn flop(&self, tasks: std::ops::Range<u32>) -> f64 {
+        let size = tasks.end.min(self.tasks).saturating_sub(tasks.start);
+        if size == 0 { 0.0 } else { self.chunk_flop(tasks.start, size) }
+    }
+
+    /// The work of all tasks.
+    pub fn total_flop(&self) -> f64 {
         self.total_flop
     }
 
-    pub(crate) fn mean_flop(&self) -> f64 {
+    /// The mean cost of a task.
+    pub fn mean_flop(&self) -> f64 {
         self.total_flop / f64::from(self.tasks)
     }
 
     /// The population standard deviation; exactly 0 for equal costs.
-    pub(crate) fn sd_flop(&self) -> f64 {
+    pub fn sd_flop(&self) -> f64 {
         self.sd_flop
     }
 
@@ -78,7 +87,8 @@ impl Workload {
         self.sd_flop / self.mean_flop()
     }
 
-    pub(crate) fn max_flop(&self) -> f64 {
+    /// The highest cost of a task.
+    pub fn max_flop(&self) -> f64 {
         self.max_flop
     }
 

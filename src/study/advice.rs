@@ -9,6 +9,7 @@ use super::search::{Panel, Taus, best, candidates, named};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::scenario::{Scenario, limits, units};
+use crate::technique::Kind;
 use crate::technique::Technique;
 use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
 
@@ -258,8 +259,7 @@ impl Scan<'_> {
         let mut rivals = candidates(first.tasks(), first.workers());
         rivals.retain(|&rival| {
             let size = rival.least_tasks(first.tasks(), first.workers()).unwrap_or(1);
-            let requests =
-                if rival.entry().name == "SS" { first.tasks().div_ceil(size) } else { 1 };
+            let requests = if rival.kind() == Kind::Ss { first.tasks().div_ceil(size) } else { 1 };
             let floor = self.tau_bound.max(f64::from(requests) * overhead_s * per_ideal);
             (0..2).any(|at| RUNTIMES[at].runs(rival) && floor < to_beat[at])
         });

@@ -7,6 +7,7 @@ use super::search::{Taus, best, named};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::{Platform, Scenario, limits};
+use crate::technique::Kind;
 use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
 
@@ -85,7 +86,7 @@ impl NearTies {
         let Some((_, least_tau)) = best(taus, |it| runtime.runs(it)) else { return Ok(None) };
         let is_as_good =
             |it: &Technique| runtime.runs(*it) && taus[it] <= least_tau * (1.0 + AS_GOOD);
-        let is_dealt = |it: &Technique| it.entry().name == "STATIC" && *it != named("STATIC");
+        let is_dealt = |it: &Technique| it.kind() == Kind::Static && *it != named("STATIC");
         let (dealt, others): (Vec<_>, Vec<_>) =
             taus.keys().copied().filter(is_as_good).partition(is_dealt);
         let ties = if others.is_empty() { dealt } else { others };
@@ -100,7 +101,7 @@ impl NearTies {
             |it: Technique| it.least_tasks(scenario.tasks(), scenario.workers()).unwrap_or(1);
         let is_lucky = |it: Technique| {
             let is_near = |other: Technique| {
-                other.entry().name == it.entry().name
+                other.kind() == it.kind()
                     && (size(it).div_ceil(2)..=2 * size(it)).contains(&size(other))
             };
             let near = searched.iter().filter(|other| is_near(*other.0)).map(|other| *other.1);

@@ -1,13 +1,19 @@
 //! Adaptive factoring, from each worker's measured mean and variance: AF and mAF.
-//!
-//! `a` is the size of a probe, `b` the largest size, and `variant` the clock that reports use.
 
-use super::plan::{Family, Loop, Plan, near};
-use super::rule::{PerWorker, ROUND_TRIP, Report, Rule};
+use super::rule::{Clock, PerWorker, Report, Rule};
+use super::sizing::{Loop, near};
 use crate::simd::{Lanes, Mask};
 
-pub(super) fn plan(it: &Loop, clock: u32) -> Plan {
-    Plan { variant: clock, a: it.share(20), b: it.share(2), ..it.plan(Family::Adaptive, 3) }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Constants {
+    /// The size of a worker's first two chunks, which measure its mean and variance.
+    pub probe: u32,
+    pub largest: u32,
+    pub clock: Clock,
+}
+
+pub(super) fn constants(it: &Loop, clock: Clock) -> Constants {
+    Constants { probe: it.share(20), largest: it.share(2), clock }
 }
 
 pub(crate) struct Adaptive<const N: usize, V: Lanes<N>> {
@@ -18,8 +24,6 @@ pub(crate) struct Adaptive<const N: usize, V: Lanes<N>> {
     /// For each worker: its tasks, seconds and reports, Σ k·(t/k − μ)², and its rate 1/μ and spread
     /// σ²/μ as the totals hold them.
     records: PerWorker<6, N>,
-    /// The record of the worker that is being served.
-    record: [V; 6],
     total_rate: V,
     total_spread: V,
     reporters: V,
@@ -29,14 +33,13 @@ pub(crate) struct Adaptive<const N: usize, V: Lanes<N>> {
 
 impl<const N: usize, V: Lanes<N>> Adaptive<N, V> {
     #[inline(always)]
-    pub fn new(zero: V, plans: [&Plan; N], workers: u32) -> Self {
+    pub fn new(zero: V, constants: [Constants; N], workers: u32) -> Self {
         Self {
-            round_trip: zero.mask(|lane| plans[lane].variant == ROUND_TRIP),
+            round_trip: zero.mask(|lane| constants[lane].clock == Clock::RoundTrip),
             workers: zero.splat(workers.into()),
-            probe: zero.gather(|lane| plans[lane].a.into()),
-            largest: zero.gather(|lane| plans[lane].b.into()),
+            probe: zero.gather(|lane| constants[lane].probe.into()),
+            largest: zero.gather(|lane| constants[lane].largest.into()),
             records: PerWorker::zeros(workers),
-            record: [zero; 6],
             total_rate: zero,
             total_spread: zero,
             reporters: zero,
@@ -46,14 +49,16 @@ impl<const N: usize, V: Lanes<N>> Adaptive<N, V> {
 }
 
 impl<const N: usize, V: Lanes<N>> Rule<N, V> for Adaptive<N, V> {
+    type Record = [V; 6];
+
     #[inline(always)]
-    fn size(&mut self, workers: [usize; N], left: V) -> V {
+    fn size(&mut self, workers: [usize; N], left: V) -> (V, [V; 6]) {
         let (zero, one, two) = (left.splat(0.0), left.splat(1.0), left.splat(2.0));
-        self.record = self.records.load(zero, workers);
-        let [tasks, seconds, reports, squares, old_rate, old_spread] = self.record;
+        let record = self.records.load(zero, workers);
+        let [tasks, seconds, reports, squares, old_rate, old_spread] = record;
         let (is_known, is_new) = (two.at_most(reports), two.equals(reports));
         if !is_known.any() {
-            return self.probe;
+            return (self.probe, record);
         }
         if is_new.any() {
             self.reporters = self.reporters + zero.ones(is_new);
@@ -63,19 +68,18 @@ impl<const N: usize, V: Lanes<N>> Rule<N, V> for Adaptive<N, V> {
         let spread = V::select(is_known, squares * rate / (reports - one), zero);
         self.total_rate = self.total_rate.excess(old_rate) + rate;
         self.total_spread = self.total_spread.excess(old_spread) + spread;
-        self.record = [tasks, seconds, reports, squares, rate, spread];
 
         // With H = D/2, (D + 2TR − √(D² + 4DTR)) / 2 is H + TR − √(H·(H + 2TR)).
         let half_d = self.scale * self.total_spread * left.splat(0.5);
         let tr = left / (self.scale * self.total_rate);
         let root = (half_d * (half_d + tr * two)).square_root();
         let size = near((half_d + tr).excess(root) * rate).smaller(self.largest);
-        V::select(is_known, size, self.probe)
+        (V::select(is_known, size, self.probe), [tasks, seconds, reports, squares, rate, spread])
     }
 
     #[inline(always)]
-    fn note(&mut self, workers: [usize; N], report: &Report<V>) {
-        let [old, old_s, reports, squares, rate, spread] = self.record;
+    fn note(&mut self, workers: [usize; N], record: [V; 6], report: &Report<V>) {
+        let [old, old_s, reports, squares, rate, spread] = record;
         let (new, new_s, zero) = (report.tasks, report.seconds(self.round_trip), old.splat(0.0));
         // Welford's update with weights, which cannot go negative.
         let gap = new_s * old - old_s * new;

@@ -1,23 +1,33 @@
 //! STATIC and STATIC,k: blocks dealt round-robin before the loop starts.
-//!
-//! Blocks have `a` tasks, and the first `b` of them one more.
 
-use super::plan::{Family, Loop, Plan};
+use super::sizing::Loop;
 
-pub(super) fn plan(it: &Loop) -> Plan {
-    let plan = it.plan(Family::Dealt, 1);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Blocks {
+    pub size: u32,
+    /// So many of the first blocks have one task more.
+    pub longer: u32,
+}
+
+pub(super) fn blocks(it: &Loop) -> Blocks {
     match it.parameter {
-        Some(k) => Plan { a: k, expected_chunks: it.tasks.div_ceil(k), ..plan },
-        None => Plan {
-            a: it.tasks / it.workers,
-            b: it.tasks % it.workers,
-            expected_chunks: it.tasks.min(it.workers),
-            ..plan
-        },
+        Some(size) => Blocks { size, longer: 0 },
+        None => Blocks { size: it.tasks / it.workers, longer: it.tasks % it.workers },
     }
 }
 
-#[inline]
-pub(crate) fn block_size(plan: &Plan, block: u32, left: u32) -> u32 {
-    (plan.a + u32::from(block < plan.b)).min(left)
+pub(super) fn chunks(it: &Loop) -> u32 {
+    it.parameter.map_or(it.tasks.min(it.workers), |size| it.tasks.div_ceil(size))
+}
+
+impl Blocks {
+    #[inline]
+    pub fn size_of(self, block: u32, left: u32) -> u32 {
+        (self.size + u32::from(block < self.longer)).min(left)
+    }
+
+    /// The tasks in the blocks before this one, in a loop of so many `tasks`.
+    pub fn tasks_before(self, block: u32, tasks: u32) -> u32 {
+        self.size.saturating_mul(block).saturating_add(block.min(self.longer)).min(tasks)
+    }
 }

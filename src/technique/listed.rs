@@ -1,9 +1,6 @@
 //! The sizes of a rule that ignores reports, listed once for all runs with the same plan, N and P.
 //! Both engines read the list, so such a rule needs neither a shader nor vector code.
 
-use super::plan::{Law, Plan};
-use super::{factoring, guided, ramp};
-
 /// So many chunks in a row of one size, as `shaders/listed.wgsl` reads them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -24,16 +21,8 @@ pub(crate) struct Sizes {
 pub(super) const TO_THE_END: u32 = u32::MAX;
 
 impl Sizes {
-    pub fn of(law: Law, plan: &Plan, tasks: u32, workers: u32) -> Self {
-        match law {
-            Law::Ramp => Self::list(plan.least, tasks, ramp::rule(*plan, workers)),
-            Law::Guided => Self::list(plan.least, tasks, guided::rule(*plan, workers)),
-            Law::Factoring => Self::list(plan.least, tasks, factoring::rule(*plan, workers)),
-        }
-    }
-
     /// `next` is given the tasks left. Its sizes are raised to `least`, and cut to those tasks.
-    fn list(least: u32, tasks: u32, mut next: impl FnMut(u32) -> Repeat) -> Self {
+    pub(super) fn list(least: u32, tasks: u32, mut next: impl FnMut(u32) -> Repeat) -> Self {
         let (mut sizes, mut left) = (Self::default(), tasks);
         while left > 0 {
             let Repeat { size, mut count } = next(left);

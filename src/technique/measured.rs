@@ -1,17 +1,25 @@
 //! Weights measured during the loop: AWF-B, AWF-C, AWF-D and AWF-E.
-//!
-//! `a` is the size of a probe, and `b` the clock that reports use.
 
 use super::batch::{Batch, half_share};
-use super::plan::{Family, Loop, Plan, near};
-use super::rule::{PerWorker, ROUND_TRIP, Report, Rule};
+use super::rule::{Clock, PerWorker, Report, Rule};
+use super::sizing::{Loop, near};
 use crate::simd::{Lanes, Mask};
 
-pub(super) const BATCHED: u32 = 0;
-pub(super) const CHUNKED: u32 = 1;
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Constants {
+    /// Whether weights share out a batch, as opposed to scaling each chunk.
+    pub is_batched: bool,
+    /// The size of a worker's first chunk, which measures its rate.
+    pub probe: u32,
+    pub clock: Clock,
+}
 
-pub(super) fn plan(it: &Loop, variant: u32, clock: u32) -> Plan {
-    Plan { variant, a: it.share(10), b: clock, ..it.plan(Family::Measured, 1 + variant) }
+pub(super) fn batched(it: &Loop, clock: Clock) -> Constants {
+    Constants { is_batched: true, probe: it.share(10), clock }
+}
+
+pub(super) fn chunked(it: &Loop, clock: Clock) -> Constants {
+    Constants { is_batched: false, ..batched(it, clock) }
 }
 
 pub(crate) struct Measured<const N: usize, V: Lanes<N>> {
@@ -24,24 +32,21 @@ pub(crate) struct Measured<const N: usize, V: Lanes<N>> {
     /// For each worker: Σ c·k and Σ c·t over its reports c = 1, 2, …, the rate that `total_rate`
     /// holds for it, and the number of its reports.
     records: PerWorker<4, N>,
-    /// The record of the worker that is being served.
-    record: [V; 4],
     total_rate: V,
     reporters: V,
 }
 
 impl<const N: usize, V: Lanes<N>> Measured<N, V> {
     #[inline(always)]
-    pub fn new(zero: V, plans: [&Plan; N], workers: u32) -> Self {
+    pub fn new(zero: V, constants: [Constants; N], least: V, workers: u32) -> Self {
         Self {
-            batched: zero.mask(|lane| plans[lane].variant == BATCHED),
-            round_trip: zero.mask(|lane| plans[lane].b == ROUND_TRIP),
+            batched: zero.mask(|lane| constants[lane].is_batched),
+            round_trip: zero.mask(|lane| constants[lane].clock == Clock::RoundTrip),
             workers: zero.splat(workers.into()),
-            probe: zero.gather(|lane| plans[lane].a.into()),
-            least: zero.gather(|lane| plans[lane].least.into()),
+            probe: zero.gather(|lane| constants[lane].probe.into()),
+            least,
             batch: Batch::new(zero),
             records: PerWorker::zeros(workers),
-            record: [zero; 4],
             total_rate: zero,
             reporters: zero,
         }
@@ -49,8 +54,10 @@ impl<const N: usize, V: Lanes<N>> Measured<N, V> {
 }
 
 impl<const N: usize, V: Lanes<N>> Rule<N, V> for Measured<N, V> {
+    type Record = [V; 4];
+
     #[inline(always)]
-    fn size(&mut self, workers: [usize; N], left: V) -> V {
+    fn size(&mut self, workers: [usize; N], left: V) -> (V, [V; 4]) {
         let (zero, one) = (left.splat(0.0), left.splat(1.0));
         // The other lanes keep a budget too, which they ignore.
         let mut even = if self.batched.any() { self.batch.size(left, self.workers) } else { zero };
@@ -67,16 +74,15 @@ impl<const N: usize, V: Lanes<N>> Rule<N, V> for Measured<N, V> {
             let weighted = near(rate * self.reporters / self.total_rate * even);
             size = V::select(has_reported, weighted, size);
         }
-        self.record = [tasks, seconds, rate, reports];
         if self.batched.any() {
             size = V::select(self.batched, self.batch.take(size, self.least), size);
         }
-        size
+        (size, [tasks, seconds, rate, reports])
     }
 
     #[inline(always)]
-    fn note(&mut self, workers: [usize; N], report: &Report<V>) {
-        let [tasks, seconds, rate, reports] = self.record;
+    fn note(&mut self, workers: [usize; N], record: [V; 4], report: &Report<V>) {
+        let [tasks, seconds, rate, reports] = record;
         let reports = reports + reports.splat(1.0);
         let tasks = tasks + reports * report.tasks;
         let seconds = seconds + reports * report.seconds(self.round_trip);

@@ -1,6 +1,7 @@
 //! Techniques as values of `OMP_SCHEDULE`, for loops marked `schedule(runtime)`.
 
-use super::Technique;
+use super::built_in::Kind::{self, *};
+use super::name::Technique;
 use crate::scenario::Scenario;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,18 +26,16 @@ impl Runtime {
 
     /// The schedule's kind, and whether it takes a chunk size.
     pub fn kind(self, technique: Technique) -> Option<(String, bool)> {
-        let name = technique.entry().name;
-        let (kind, sized) = match (name, self) {
-            ("STATIC", _) => ("static", true),
+        let (kind, sized) = match (technique.kind(), self) {
+            (Static, _) => ("static", true),
             // libomp's plain `dynamic` may steal work instead, and LB4OMP rejects the prefix.
-            ("SS", Self::Libomp) => ("monotonic:dynamic", true),
-            ("SS", _) => ("dynamic", true),
-            ("GSS", Self::Libgomp) | ("GSS-LLVM", Self::Libomp | Self::Lb4omp) => ("guided", true),
-            ("TSS", Self::Libomp | Self::Lb4omp) => ("trapezoidal", false),
-            (_, Self::Libgomp | Self::Libomp) => return None,
-            ("mAF", _) => ("af_a", false),
-            _ if LB4OMP_NAMES.contains(&name) => {
-                return Some((name.to_lowercase().replace('-', "_"), false));
+            (Ss, Self::Libomp) => ("monotonic:dynamic", true),
+            (Ss, _) => ("dynamic", true),
+            (Gss, Self::Libgomp) | (GssLlvm, Self::Libomp | Self::Lb4omp) => ("guided", true),
+            (Tss, Self::Libomp | Self::Lb4omp) => ("trapezoidal", false),
+            (ModifiedAf, Self::Lb4omp) => ("af_a", false),
+            (kind, Self::Lb4omp) if SPELT_ALIKE_IN_LB4OMP.contains(&kind) => {
+                return Some((technique.name().to_lowercase().replace('-', "_"), false));
             }
             _ => return None,
         };
@@ -44,7 +43,7 @@ impl Runtime {
     }
 
     pub fn runs(self, technique: Technique) -> bool {
-        self.kind(technique).is_some_and(|(_, sized)| sized || !technique.has_least)
+        self.kind(technique).is_some_and(|(_, sized)| sized || !technique.has_parameter())
     }
 
     /// The value for a loop of this size. It has no space, after which some runtimes drop the size.
@@ -56,38 +55,24 @@ impl Runtime {
     }
 }
 
-/// What libgomp and libomp run for a kind of schedule that they differ on.
-pub(super) fn by_runtime(kind: &str) -> Option<[&'static str; 2]> {
-    match kind.to_lowercase().as_str() {
-        "guided" => Some(["GSS", "GSS-LLVM"]),
-        "auto" => Some(["STATIC", "GSS-LLVM"]),
-        _ => None,
-    }
-}
-
 /// LB4OMP's `KMP_WEIGHTS`, if the technique reads it: the workers' rates, scaled to a mean of 1.
 pub(crate) fn lb4omp_weights(technique: Technique, scenario: &Scenario) -> Option<String> {
     let rates = scenario.platform.first_rates();
     let mean = rates.iter().sum::<f64>() / rates.len() as f64;
     let weight = |rate: &f64| ((1e4 * rate / mean).round() / 1e4).to_string();
-    (technique.reads_rates() && mean > 0.0)
+    (technique.kind() == Wf && mean > 0.0)
         .then(|| rates.iter().map(weight).collect::<Vec<_>>().join(","))
 }
 
-/// The techniques that LB4OMP spells as we do.
-const LB4OMP_NAMES: [&str; 16] = [
-    "FSC", "mFSC", "FAC", "FAC2", "TAP", "TFSS", "FISS", "VISS", "PLS", "WF", "AWF", "AWF-B",
-    "AWF-C", "AWF-D", "AWF-E", "AF",
-];
+const SPELT_ALIKE_IN_LB4OMP: [Kind; 16] =
+    [Fsc, ModifiedFsc, Fac, Fac2, Tap, Tfss, Fiss, Viss, Pls, Wf, Awf, AwfB, AwfC, AwfD, AwfE, Af];
 
 /// What LB4OMP needs besides the schedule, or how its rule differs from ours.
 pub(crate) fn lb4omp_caveat(technique: Technique) -> Option<&'static str> {
-    match technique.entry().name {
-        "FSC" | "FAC" | "TAP" => {
-            Some("needs KMP_PROFILE_DATA, from a run with OMP_SCHEDULE=profiling")
-        }
-        "WF" | "AWF" => Some("needs KMP_WEIGHTS, with one weight per thread"),
-        "FISS" | "VISS" | "AWF-B" | "AWF-C" | "AWF-D" | "AWF-E" | "AF" | "mAF" => {
+    match technique.kind() {
+        Fsc | Fac | Tap => Some("needs KMP_PROFILE_DATA, from a run with OMP_SCHEDULE=profiling"),
+        Wf | Awf => Some("needs KMP_WEIGHTS, with one weight per thread"),
+        Fiss | Viss | AwfB | AwfC | AwfD | AwfE | Af | ModifiedAf => {
             Some("its constants differ, so its chunks are like ours but not the same")
         }
         _ => None,

@@ -1,12 +1,11 @@
-//! What the engines are told about a technique: a family of rules and its constants.
+//! What the engines are told about a technique: a rule, with its constants for one scenario.
 
-use std::hash::{Hash, Hasher};
-
-use crate::scenario::Scenario;
-use crate::simd::Lanes;
+use super::listed::Sizes;
+use super::sizing::Loop;
+use super::{adaptive, dealt, factoring, guided, measured, own, ramp, weighted};
 
 /// Rules that share their code, and a compute pipeline.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Family {
     Dealt,
     /// The sizes do not depend on who asks or on any report, so the host lists them in advance.
@@ -18,83 +17,62 @@ pub(crate) enum Family {
     Own,
 }
 
-/// The file whose rule lists the sizes of a plan of [`Family::Listed`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Law {
-    Ramp,
-    Guided,
-    Factoring,
+/// The host works out logarithms and powers for these once, so that both engines get the same bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Constants {
+    Dealt(dealt::Blocks),
+    Ramp(ramp::Ramp),
+    Guided(guided::Guided),
+    Factoring(factoring::Factoring),
+    Weighted(weighted::Constants),
+    Measured(measured::Constants),
+    Adaptive(adaptive::Constants),
+    Own(own::Definition),
 }
 
-/// A technique tuned to one scenario. The host works out logarithms and powers here, once, so that
-/// both engines get the same bits. Each family says what `variant`, `a`, `b` and `x` mean to it.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Plan {
-    pub family: Family,
-    pub law: Option<Law>,
+    pub constants: Constants,
+    /// The least chunk size.
     pub least: u32,
-    pub variant: u32,
-    pub a: u32,
-    pub b: u32,
-    pub x: f64,
     /// A rough count, which only orders and places the work.
     pub expected_chunks: u32,
 }
 
-/// `x` is never NaN.
-impl Eq for Plan {}
-
-impl Hash for Plan {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.least, self.variant, self.a, self.b, self.x.to_bits()).hash(state);
-    }
-}
-
-/// What a technique may know of a loop before it starts.
-pub(crate) struct Loop<'a> {
-    pub scenario: &'a Scenario,
-    pub tasks: u32,
-    pub workers: u32,
-    /// The technique's parameter, in tasks.
-    pub parameter: Option<u32>,
-    pub least: u32,
-}
-
-impl<'a> Loop<'a> {
-    pub fn new(scenario: &'a Scenario, parameter: Option<u32>) -> Self {
-        let (tasks, workers) = (scenario.tasks(), scenario.workers());
-        Self { scenario, tasks, workers, parameter, least: parameter.unwrap_or(1) }
+impl Plan {
+    pub(super) fn new(it: &Loop, constants: Constants) -> Self {
+        let expected_chunks = match constants {
+            Constants::Dealt(_) => dealt::chunks(it),
+            Constants::Ramp(ramp) => ramp.expected_chunks(it),
+            Constants::Factoring(factoring) => factoring.expected_chunks(it),
+            Constants::Guided(guided::Guided::Gnu { .. })
+            | Constants::Weighted(_)
+            | Constants::Measured(measured::Constants { is_batched: true, .. }) => it.chunks_at(1),
+            Constants::Guided(_) | Constants::Measured(_) | Constants::Own(_) => it.chunks_at(2),
+            Constants::Adaptive(_) => it.chunks_at(3),
+        };
+        Self { constants, least: it.least, expected_chunks }
     }
 
-    /// ceil(N / (d·P))
-    pub fn share(&self, d: u32) -> u32 {
-        self.tasks.div_ceil(d * self.workers)
+    pub fn family(&self) -> Family {
+        match self.constants {
+            Constants::Dealt(_) => Family::Dealt,
+            Constants::Ramp(_) | Constants::Guided(_) | Constants::Factoring(_) => Family::Listed,
+            Constants::Weighted(_) => Family::Weighted,
+            Constants::Measured(_) => Family::Measured,
+            Constants::Adaptive(_) => Family::Adaptive,
+            Constants::Own(_) => Family::Own,
+        }
     }
 
-    /// A plan with no constants, for a rule that hands out `per_worker` chunks to each worker
-    /// whenever the tasks left halve.
-    pub fn plan(&self, family: Family, per_worker: u32) -> Plan {
-        let halvings = self.share(1).div_ceil(self.least).ilog2() + 1;
-        let expected_chunks =
-            (per_worker * halvings * self.workers).min(self.tasks.div_ceil(self.least));
+    /// Empty unless the family is [`Family::Listed`].
+    pub fn sizes(&self, tasks: u32, workers: u32) -> Sizes {
         let least = self.least;
-        Plan { family, law: None, least, variant: 0, a: 0, b: 0, x: 0.0, expected_chunks }
+        match self.constants {
+            Constants::Ramp(it) => Sizes::list(least, tasks, it.rule(least, workers)),
+            Constants::Guided(it) => Sizes::list(least, tasks, it.rule(least, workers)),
+            Constants::Factoring(it) => Sizes::list(least, tasks, it.rule(workers)),
+            _ => Sizes::default(),
+        }
     }
-
-    /// The same for a rule whose sizes are listed.
-    pub fn listed(&self, law: Law, per_worker: u32) -> Plan {
-        Plan { law: Some(law), ..self.plan(Family::Listed, per_worker) }
-    }
-}
-
-/// floor(x + 0.55), as real runtimes round.
-#[inline(always)]
-pub(crate) fn near<const N: usize, V: Lanes<N>>(x: V) -> V {
-    (x + x.splat(0.55)).rounded_down()
-}
-
-#[inline]
-pub(crate) fn ceiling(x: f64) -> u32 {
-    let floor = x as u32;
-    floor.saturating_add(u32::from(f64::from(floor) < x))
 }

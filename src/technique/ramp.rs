@@ -1,27 +1,28 @@
 //! Sizes that are fixed, or that change by a fixed law: SS, FSC, mFSC, TSS, TFSS, FISS and VISS.
-//!
-//! The first size is `a`, and `b` is the step.
 
 use super::listed::{Repeat, TO_THE_END};
-use super::plan::{Law, Loop, Plan, ceiling, near};
+use super::sizing::{Loop, ceiling, near};
 
-const FALL_EACH_CHUNK: u32 = 0;
-const FALL_EACH_ROUND: u32 = 1;
-const RISE_EACH_ROUND: u32 = 2;
-/// Each round closes half the gap to twice the first size.
-const APPROACH_DOUBLE: u32 = 3;
-
-fn ramp(it: &Loop, variant: u32, a: u32, b: u32) -> Plan {
-    let typical = if variant <= FALL_EACH_ROUND && b > 0 { a / 2 } else { a };
-    let expected_chunks = it.tasks.div_ceil(typical.max(it.least));
-    Plan { variant, a, b, expected_chunks, ..it.listed(Law::Ramp, 1) }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Ramp {
+    first: u32,
+    change: Change,
 }
 
-pub(super) fn self_scheduling(it: &Loop) -> Plan {
-    ramp(it, FALL_EACH_CHUNK, it.least, 0)
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Change {
+    FallEachChunk(u32),
+    FallEachRound(u32),
+    RiseEachRound(u32),
+    /// Each round closes half the gap to twice the first size.
+    ApproachDouble,
 }
 
-pub(super) fn fixed_size(it: &Loop) -> Plan {
+pub(super) fn constant(size: u32) -> Ramp {
+    Ramp { first: size, change: Change::FallEachChunk(0) }
+}
+
+pub(super) fn fixed_size(it: &Loop) -> Ramp {
     let scenario = it.scenario;
     let sd_s = scenario.workload.sd_flop() / scenario.platform.mean_speed();
     let mut size = it.share(1);
@@ -31,13 +32,12 @@ pub(super) fn fixed_size(it: &Loop) -> Plan {
         let base = 2f64.sqrt() * tasks * request_s / (sd_s * workers * libm::log(workers).sqrt());
         size = size.min(ceiling(libm::pow(base, 2.0 / 3.0)));
     }
-    ramp(it, FALL_EACH_CHUNK, size, 0)
+    constant(size)
 }
 
-pub(super) fn modified_fixed_size(it: &Loop) -> Plan {
+pub(super) fn modified_fixed_size(it: &Loop) -> Ramp {
     let share = f64::from(it.share(1));
-    let size = if share == 1.0 { 1.0 } else { near(share / libm::log2(share)) };
-    ramp(it, FALL_EACH_CHUNK, size as u32, 0)
+    constant(if share == 1.0 { 1 } else { near(share / libm::log2(share)) as u32 })
 }
 
 /// The first size and the decrement of libomp's `trapezoidal`.
@@ -48,40 +48,44 @@ fn trapezoid_slope(it: &Loop) -> (u32, u32) {
     (first, (first - last) / (steps - 1))
 }
 
-pub(super) fn trapezoid(it: &Loop) -> Plan {
+pub(super) fn trapezoid(it: &Loop) -> Ramp {
     let (first, fall) = trapezoid_slope(it);
-    ramp(it, FALL_EACH_CHUNK, first, fall)
+    Ramp { first, change: Change::FallEachChunk(fall) }
 }
 
-pub(super) fn trapezoid_factoring(it: &Loop) -> Plan {
+pub(super) fn trapezoid_factoring(it: &Loop) -> Ramp {
     let (first, fall) = trapezoid_slope(it);
     let first = first.saturating_sub((fall * (it.workers - 1)).div_ceil(2));
-    ramp(it, FALL_EACH_ROUND, first, fall * it.workers)
+    Ramp { first, change: Change::FallEachRound(fall * it.workers) }
 }
 
-pub(super) fn fixed_increase(it: &Loop) -> Plan {
+pub(super) fn fixed_increase(it: &Loop) -> Ramp {
     let first = (it.tasks / (5 * it.workers)).max(1);
-    ramp(it, RISE_EACH_ROUND, first, 2 * it.tasks / (15 * it.workers))
+    Ramp { first, change: Change::RiseEachRound(2 * it.tasks / (15 * it.workers)) }
 }
 
-pub(super) fn variable_increase(it: &Loop) -> Plan {
-    ramp(it, APPROACH_DOUBLE, (it.tasks / (4 * it.workers)).max(1), 0)
+pub(super) fn variable_increase(it: &Loop) -> Ramp {
+    Ramp { first: (it.tasks / (4 * it.workers)).max(1), change: Change::ApproachDouble }
 }
 
-pub(super) fn rule(plan: Plan, workers: u32) -> impl FnMut(u32) -> Repeat {
-    let (Plan { variant, least, a, b, .. }, mut next) = (plan, plan.a);
-    move |_| {
-        let size = next;
-        next = match variant {
-            RISE_EACH_ROUND => size + b,
-            APPROACH_DOUBLE => size + (2 * a - size) / 2,
-            _ => size.saturating_sub(b),
-        };
-        let count = match variant {
-            _ if next == size || (next < size && size <= least) => TO_THE_END,
-            FALL_EACH_CHUNK => 1,
-            _ => workers,
-        };
-        Repeat { size, count }
+impl Ramp {
+    pub(super) fn expected_chunks(self, it: &Loop) -> u32 {
+        let falls = matches!(self.change, Change::FallEachChunk(1..) | Change::FallEachRound(1..));
+        it.tasks.div_ceil(if falls { self.first / 2 } else { self.first }.max(it.least))
+    }
+
+    pub(super) fn rule(self, least: u32, workers: u32) -> impl FnMut(u32) -> Repeat {
+        let mut next = self.first;
+        move |_| {
+            let (size, count);
+            (size, next, count) = match self.change {
+                Change::FallEachChunk(step) => (next, next.saturating_sub(step), 1),
+                Change::FallEachRound(step) => (next, next.saturating_sub(step), workers),
+                Change::RiseEachRound(step) => (next, next + step, workers),
+                Change::ApproachDouble => (next, next + (2 * self.first - next) / 2, workers),
+            };
+            let has_settled = next == size || (next < size && size <= least);
+            Repeat { size, count: if has_settled { TO_THE_END } else { count } }
+        }
     }
 }

@@ -5,9 +5,14 @@ use prefetch_index::prefetch_index;
 
 use crate::simd::{Lanes, each};
 
-/// The clocks that a report's time can be read from.
-pub(crate) const COMPUTING: u32 = 0;
-pub(crate) const ROUND_TRIP: u32 = 1;
+/// Which time a rule reads from a report.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Clock {
+    Computing,
+    /// From sending the request to the chunk's end.
+    RoundTrip,
+}
+
 /// No report is shorter, so that rates stay finite.
 pub(crate) const LEAST_REPORT_S: f64 = 1e-9;
 
@@ -22,7 +27,7 @@ pub(crate) struct Report<V> {
 }
 
 impl<V> Report<V> {
-    /// On the clock [`ROUND_TRIP`] in the lanes of the mask, and [`COMPUTING`] in the others.
+    /// The round trip in the lanes of the mask, and the computing time in the others.
     #[inline(always)]
     pub fn seconds<const N: usize>(&self, round_trip: V::Mask) -> V
     where
@@ -36,14 +41,17 @@ impl<V> Report<V> {
 
 /// The master's side of `N` runs with the same number of workers.
 pub(crate) trait Rule<const N: usize, V: Lanes<N>> {
+    /// What `size` has read or worked out about a worker, and `note` needs again.
+    type Record: Copy;
+
     /// The next size, which the engine raises to the least size and cuts to `left`. It is ignored
     /// in a lane with no tasks left.
-    fn size(&mut self, workers: [usize; N], left: V) -> V;
+    fn size(&mut self, workers: [usize; N], left: V) -> (V, Self::Record);
 
-    /// Called after `size`, as the chunk is handed out. The report must not affect any other
-    /// worker's size before this worker's next request.
+    /// Called at any time before the worker's next request: an engine knows the report as the chunk is
+    /// handed out, and a real scheduler only later. It must not affect any other worker's size.
     #[inline(always)]
-    fn note(&mut self, _workers: [usize; N], _report: &Report<V>) {}
+    fn note(&mut self, _workers: [usize; N], _record: Self::Record, _report: &Report<V>) {}
 
     /// Hints that these workers will soon ask.
     #[inline(always)]

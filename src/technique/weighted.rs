@@ -1,13 +1,13 @@
 //! Batches shared by weights that are known in advance: WF and AWF.
 //!
-//! A worker's weight is its rate at time 0 times `x`. If `x` is 0, every weight is 1. In later time
-//! steps the host works the [`Weights`] out, and they take the place of those rates.
+//! In a first loop, a worker's weight is a multiple of its rate at time 0. In later time steps the
+//! host works the [`Weights`] out, and they take the place of those rates.
 
 use std::sync::Arc;
 
 use super::batch::Batch;
-use super::plan::{Family, Loop, Plan, near};
 use super::rule::{LEAST_REPORT_S, Rule};
+use super::sizing::{Loop, Real, near};
 use crate::scenario::Platform;
 use crate::simd::{Lanes, Mask};
 
@@ -70,45 +70,53 @@ impl History {
     }
 }
 
-pub(super) fn by_first_rate(it: &Loop) -> Plan {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Constants {
+    /// A worker's weight is its rate times this. If this is 0, every weight is 1.
+    pub scale: Real,
+}
+
+pub(super) const EQUAL: Constants = Constants { scale: Real(0.0) };
+/// For [`Weights`] that stand in place of the rates.
+pub(crate) const GIVEN: Constants = Constants { scale: Real(1.0) };
+
+pub(super) fn by_first_rate(it: &Loop) -> Constants {
     let total: f64 = it.scenario.platform.first_rates().iter().sum();
-    Plan { x: if total > 0.0 { f64::from(it.workers) / total } else { 0.0 }, ..unlearnt(it) }
+    if total > 0.0 { Constants { scale: Real(f64::from(it.workers) / total) } } else { EQUAL }
 }
 
-pub(super) fn unlearnt(it: &Loop) -> Plan {
-    it.plan(Family::Weighted, 1)
-}
-
-pub(crate) struct Weighted<'a, const N: usize, V> {
-    rates: [&'a [f64]; N],
+pub(crate) struct Weighted<const N: usize, V, R> {
+    rates: [R; N],
     workers: V,
     scale: V,
     least: V,
     batch: Batch<N, V>,
 }
 
-impl<'a, const N: usize, V: Lanes<N>> Weighted<'a, N, V> {
+impl<const N: usize, V: Lanes<N>, R: AsRef<[f64]>> Weighted<N, V, R> {
     #[inline(always)]
-    pub fn new(zero: V, plans: [&Plan; N], rates: [&'a [f64]; N]) -> Self {
+    pub fn new(zero: V, constants: [Constants; N], least: V, rates: [R; N]) -> Self {
         Self {
+            workers: zero.splat(rates[0].as_ref().len() as f64),
             rates,
-            workers: zero.splat(rates[0].len() as f64),
-            scale: zero.gather(|lane| plans[lane].x),
-            least: zero.gather(|lane| plans[lane].least.into()),
+            scale: zero.gather(|lane| constants[lane].scale.0),
+            least,
             batch: Batch::new(zero),
         }
     }
 }
 
-impl<const N: usize, V: Lanes<N>> Rule<N, V> for Weighted<'_, N, V> {
+impl<const N: usize, V: Lanes<N>, R: AsRef<[f64]>> Rule<N, V> for Weighted<N, V, R> {
+    type Record = ();
+
     #[inline(always)]
-    fn size(&mut self, workers: [usize; N], left: V) -> V {
+    fn size(&mut self, workers: [usize; N], left: V) -> (V, ()) {
         let mut size = self.batch.size(left, self.workers);
         let weighted = left.splat(0.0).less(self.scale);
         if weighted.any() {
-            let rate = left.gather(|lane| self.rates[lane][workers[lane]]);
+            let rate = left.gather(|lane| self.rates[lane].as_ref()[workers[lane]]);
             size = V::select(weighted, near(rate * self.scale * size), size);
         }
-        self.batch.take(size, self.least)
+        (self.batch.take(size, self.least), ())
     }
 }

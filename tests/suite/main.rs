@@ -36,6 +36,7 @@ mod released;
 #[cfg(feature = "cli")]
 mod rsm;
 #[cfg(feature = "cli")]
+mod scheduler;
 mod selector;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod shared_nodes;

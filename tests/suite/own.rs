@@ -1,6 +1,6 @@
 //! Techniques that a program defines for itself.
 
-use loopcast::{Backend, Engine, Platform, Run, Scenario, Technique, Workload};
+use loopcast::{Backend, Catalog, Engine, Platform, Run, Scenario, Technique, Workload};
 
 use crate::support::{gpu, on_cpu, outcome};
 
@@ -58,4 +58,35 @@ fn a_name_that_is_taken_or_could_not_be_read_back_is_refused() {
     for name in ["once", "gss", "dynamic", "guided", "portfolio", "", "A,4", "<b>", "4"] {
         assert!(Technique::define(name, |_| |_| 1).unwrap_err().is_bad_input(), "{name}");
     }
+}
+
+#[test]
+fn a_rule_reads_the_costs_speeds_and_overhead() {
+    // As many tasks as the worker can do in ten times the overhead.
+    let rule = Catalog::new().define("TEN-OVERHEADS", |scenario| {
+        let scenario = scenario.clone();
+        move |request| {
+            let budget =
+                10.0 * scenario.overhead_s() * scenario.platform().speeds()[request.worker];
+            let first = scenario.tasks() - request.tasks_left;
+            let fits = |&size: &u32| scenario.workload().flop(first..first + size) <= budget;
+            (1..=request.tasks_left).take_while(fits).count() as u32
+        }
+    });
+    let workload = Workload::from_flop((1..=8).map(f64::from).collect()).unwrap();
+    let platform = Platform::dedicated(vec![1.0, 2.0]).unwrap();
+    let scenario = Scenario::new(workload, platform, 1.0, 0.0).unwrap();
+    assert_eq!(on_cpu(&[Run::new(&scenario, rule.unwrap()).with_sizes()])[0].sizes, [4, 3, 1]);
+}
+
+#[test]
+fn two_catalogs_give_one_name_to_different_rules() {
+    let scenario = scenario(4);
+    let runs = [10, 50].map(|size| {
+        let mut catalog = Catalog::new();
+        catalog.define("FIXED", move |_| move |_| size).unwrap();
+        Run::new(&scenario, catalog.parse("fixed").unwrap())
+    });
+    assert_eq!(on_cpu(&runs).iter().map(|it| it.chunks).collect::<Vec<_>>(), [500, 100]);
+    assert!("FIXED".parse::<Technique>().is_err());
 }

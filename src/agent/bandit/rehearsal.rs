@@ -94,7 +94,7 @@ fn lags(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Vec<f32>> 
         let (real, scaled) = (technique.plan(&full), technique.scaled(scale));
         let stretch =
             f64::from(real.expected_chunks) / f64::from(scaled.plan(&miniature).expected_chunks);
-        (scaled, if real.family == Family::Dealt { 1.0 } else { stretch })
+        (scaled, if real.family() == Family::Dealt { 1.0 } else { stretch })
     };
     let stand_ins: Vec<(Technique, f64)> = techniques.iter().map(stand_in).collect();
 

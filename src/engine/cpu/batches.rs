@@ -4,12 +4,21 @@
 //! so they are found in the lanes of one vector. A batch is cut short where one of its own workers
 //! is back in time to go before the rest.
 
-use super::calendar::{AHEAD, Calendar};
+use super::calendar::{AHEAD, Calendar, MANY_WORKERS};
 use super::chunks::{BLOCK, Reader};
-use super::steps::Stepped;
+use super::steps::{self, Stepped};
 use super::workers::{Rates, Workers};
-use super::{Planned, Totals};
+use crate::engine::outcome::Totals;
+use crate::engine::planned::Planned;
 use crate::simd::{Lanes, Mask, each};
+use crate::technique::Family;
+
+/// Whether a run can be simulated this way.
+pub(super) fn has_batches(Planned { run, plan, .. }: &Planned) -> bool {
+    plan.family() == Family::Listed
+        && run.scenario.workers() >= MANY_WORKERS
+        && steps::suits(&run.scenario.platform)
+}
 
 #[inline(always)]
 pub(super) fn run<const N: usize, V: Lanes<N>>(
@@ -41,7 +50,7 @@ fn serve<const N: usize, V: Lanes<N>>(
         let (mut done, block) = (0, BLOCK.min(chunks - block_start));
         while done < block {
             let mut count = requests.prepare::<N>().min(block - done);
-            let (arrival_s, asker) = requests.ahead(zero, 0);
+            let (arrival_s, requester) = requests.ahead(zero, 0);
             let work_flop =
                 zero.load(*reader.work_flop[done..].first_chunk().expect("it is padded"));
             let (soon, later) = (requests.ahead(zero, AHEAD / 2).1, requests.ahead(zero, AHEAD).1);
@@ -54,13 +63,14 @@ fn serve<const N: usize, V: Lanes<N>>(
                 clock_s
             });
             let active = lane_numbers.less(zero.splat(f64::from(count as i32)));
-            let end_s = workers.finish_s(asker, zero.load(clocks_s) + delay_s, work_flop, active);
+            let end_s =
+                workers.finish_s(requester, zero.load(clocks_s) + delay_s, work_flop, active);
 
             let next_s = end_s + delay_s;
             if next_s.at_most(zero.splat(arrivals_s[N - 1])).any() {
                 count = still_first(&arrivals_s[..count], &next_s.to_array());
             }
-            requests.replace(count, asker.workers, next_s);
+            requests.replace(count, requester.workers, next_s);
             let served = lane_numbers.less(zero.splat(f64::from(count as i32)));
             for time_s in V::select(served, end_s - arrival_s, zero).to_array() {
                 engaged_s += time_s;

@@ -7,9 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::events::{Asker, Queue};
+use super::queue::{Queue, Requester};
 use crate::simd::{InstructionSet, LANES, Lanes, Mask, each, vectorized};
 
+/// From this many workers on, a calendar queue is faster than a tree.
+pub(super) const MANY_WORKERS: u32 = 512;
 /// How far ahead of their turn workers are named, so that their data can be fetched.
 pub(super) const AHEAD: usize = 2 * LANES;
 /// Buckets are made to hold about this many requests where those are densest.
@@ -101,11 +103,15 @@ impl Calendar {
 
     /// The arrivals and workers that are likely to come so many places later, up to [`AHEAD`].
     #[inline(always)]
-    pub fn ahead<const N: usize, V: Lanes<N>>(&self, zero: V, places: usize) -> (V, Asker<N, V>) {
+    pub fn ahead<const N: usize, V: Lanes<N>>(
+        &self,
+        zero: V,
+        places: usize,
+    ) -> (V, Requester<N, V>) {
         let requests: &[[f64; 2]] = bytemuck::cast_slice(&self.sorted[self.next + places..][..N]);
         let (arrival_s, bits) = zero.load_pairs(each(|lane| &requests[lane]));
         let workers = each(|lane| requests[lane][1].to_bits() as usize);
-        (arrival_s, Asker { workers, bits, first_rate: None })
+        (arrival_s, Requester { workers, bits, first_rate: None })
     }
 
     /// Replaces the first `count` requests with their workers' next ones.
@@ -293,13 +299,13 @@ fn sort<const N: usize, V: Lanes<N>>(zero: V, requests: &mut [Request]) {
 
 impl Queue<1, f64> for Calendar {
     #[inline(always)]
-    fn first(&mut self, _active: bool) -> (f64, Asker<1, f64>) {
+    fn first(&mut self, _active: bool) -> (f64, Requester<1, f64>) {
         self.prepare::<1>();
         self.ahead(0.0, 0)
     }
 
     #[inline(always)]
-    fn replace_first(&mut self, first: Asker<1, f64>, arrival_s: f64, _active: bool) {
+    fn replace_first(&mut self, first: Requester<1, f64>, arrival_s: f64, _active: bool) {
         let [worker] = first.workers;
         (self.arrivals_s[worker], self.next) = (arrival_s, self.next + 1);
         if self.place_of(arrival_s) < f64::from(self.unsorted_from as i32) {
@@ -310,7 +316,7 @@ impl Queue<1, f64> for Calendar {
     }
 
     #[inline(always)]
-    fn upcoming(&self) -> Option<[Asker<1, f64>; 2]> {
+    fn upcoming(&self) -> Option<[Requester<1, f64>; 2]> {
         Some([AHEAD / 2, AHEAD].map(|places| self.ahead(0.0, places).1))
     }
 }

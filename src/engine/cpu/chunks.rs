@@ -4,7 +4,7 @@ use std::slice;
 
 use prefetch_index::prefetch_index;
 
-use super::Planned;
+use crate::engine::planned::Planned;
 use crate::scenario::Workload;
 use crate::simd::{LANES, Lanes, each};
 use crate::technique::listed::Repeat;
@@ -161,8 +161,10 @@ impl<const N: usize, V: Lanes<N>> Chunks<N, V> for Listed<'_, N, V> {
     }
 }
 
-pub(super) struct Ruled<'a, const N: usize, V, R> {
+pub(super) struct Ruled<'a, const N: usize, V: Lanes<N>, R: Rule<N, V>> {
     rule: R,
+    /// Of the worker that is being served.
+    record: Option<R::Record>,
     least: V,
     /// The running sums of the costs. Where there are none, each task costs `task_flop`.
     running_flop: [&'a [f64]; N],
@@ -181,6 +183,7 @@ impl<'a, const N: usize, V: Lanes<N>, R: Rule<N, V>> Ruled<'a, N, V, R> {
         let tasks = zero.gather(|lane| workloads[lane].tasks().into());
         Self {
             rule,
+            record: None,
             least: zero.gather(|lane| runs[lane].plan.least.into()),
             running_flop: workloads.map(Workload::table),
             task_flop: zero.gather(|lane| workloads[lane].equal_cost_flop().unwrap_or(0.0)),
@@ -201,7 +204,9 @@ impl<const N: usize, V: Lanes<N>, R: Rule<N, V>> Chunks<N, V> for Ruled<'_, N, V
 
     #[inline(always)]
     fn next(&mut self, workers: [usize; N], active: V::Mask) -> V {
-        let size = self.rule.size(workers, self.left).larger(self.least).smaller(self.left);
+        let (size, record) = self.rule.size(workers, self.left);
+        self.record = Some(record);
+        let size = size.larger(self.least).smaller(self.left);
         self.last_size = V::select(active, size, size.splat(0.0));
         self.left = self.left - self.last_size;
         let last_tasks = (self.last_task - self.left).indices();
@@ -225,7 +230,9 @@ impl<const N: usize, V: Lanes<N>, R: Rule<N, V>> Chunks<N, V> for Ruled<'_, N, V
 
     #[inline(always)]
     fn note(&mut self, workers: [usize; N], report: impl FnOnce(V) -> Report<V>) {
-        self.rule.note(workers, &report(self.last_size));
+        if let Some(record) = self.record {
+            self.rule.note(workers, record, &report(self.last_size));
+        }
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 
 use prefetch_index::prefetch_index;
 
-use super::events::Asker;
+use super::queue::Requester;
 use super::workers::Workers;
 use crate::scenario::curve::{Curves, Spot};
 use crate::scenario::{Place, Platform};
@@ -93,17 +93,23 @@ impl<'a> Cursors<'a> {
 
 impl<const N: usize, V: Lanes<N>> Workers<N, V> for [Cursors<'_>; N] {
     #[inline(always)]
-    fn finish_s(&mut self, asker: Asker<N, V>, start_s: V, work_flop: V, active: V::Mask) -> V {
+    fn finish_s(
+        &mut self,
+        requester: Requester<N, V>,
+        start_s: V,
+        work_flop: V,
+        active: V::Mask,
+    ) -> V {
         let (starts_s, works_flop) = (start_s.to_array(), work_flop.to_array());
         let active = active.bits();
         start_s.gather(|lane| match active >> lane & 1 {
             0 => 0.0,
-            _ => self[lane].finish_s(asker.workers[lane], starts_s[lane], works_flop[lane]),
+            _ => self[lane].finish_s(requester.workers[lane], starts_s[lane], works_flop[lane]),
         })
     }
 
     #[inline(always)]
-    fn prefetch(&self, soon: Asker<N, V>, later: Asker<N, V>, time_s: V, work_flop: V) {
+    fn prefetch(&self, soon: Requester<N, V>, later: Requester<N, V>, time_s: V, work_flop: V) {
         let (times_s, works_flop) = (time_s.to_array(), work_flop.to_array());
         for (lane, cursors) in self.iter().enumerate() {
             cursors.prefetch(

@@ -1,13 +1,13 @@
 //! STATIC's run: one reply to each worker, holding all its blocks. Twin of `shaders/dealt.wgsl`.
 
-use super::{Chunk, Totals, Watch};
-use crate::engine::Run;
+use super::watch::{Chunk, Watch};
+use crate::engine::outcome::Totals;
+use crate::engine::run::Run;
 use crate::scenario::Scenario;
 use crate::simd::Lanes;
-use crate::technique::Plan;
-use crate::technique::dealt::block_size;
+use crate::technique::dealt::Blocks;
 
-pub(super) fn run(run: &Run, plan: &Plan, mut watch: Watch) -> Totals {
+pub(super) fn run(run: &Run, sizes: Blocks, mut watch: Watch) -> Totals {
     let Scenario { workload, platform, overhead_s, delay_s } = &run.scenario;
     let (tasks, mut master_s) = (workload.tasks(), run.first_arrival_s());
     let reply = |_| {
@@ -19,7 +19,7 @@ pub(super) fn run(run: &Run, plan: &Plan, mut watch: Watch) -> Totals {
     let (mut next, mut blocks) = (0, 0);
     while next < tasks {
         for (worker, (start_s, work_flop)) in dealt.iter_mut().enumerate() {
-            let size = block_size(plan, blocks, tasks - next);
+            let size = sizes.size_of(blocks, tasks - next);
             if size == 0 {
                 break;
             }

@@ -2,65 +2,14 @@
 
 use super::chunks::Chunks;
 use super::cursors::Cursors;
+use super::queue::Queue;
 use super::steps::{self, Stepped};
+use super::watch::{Chunk, Watch};
 use super::workers::{Rates, Workers};
-use super::{Chunk, Planned, Totals, Watch};
-use crate::simd::{Lanes, Mask, NO_FRACTION, each};
+use crate::engine::outcome::Totals;
+use crate::engine::planned::Planned;
+use crate::simd::{Lanes, Mask, each};
 use crate::technique::rule::Report;
-
-/// The worker of a request in each lane, in the forms that are needed.
-#[derive(Clone, Copy)]
-pub(super) struct Asker<const N: usize, V> {
-    pub workers: [usize; N],
-    /// Reals whose bits are those numbers.
-    pub bits: V,
-    /// Their rates at time 0, if the queue has those at hand.
-    pub first_rate: Option<V>,
-}
-
-impl<const N: usize, V: Lanes<N>> Asker<N, V> {
-    #[inline(always)]
-    pub fn from_bits(bits: V) -> Self {
-        let lanes = bits.to_array();
-        Self { workers: each(|lane| lanes[lane].to_bits() as usize), bits, first_rate: None }
-    }
-
-    #[inline(always)]
-    pub fn new(zero: V, workers: [usize; N]) -> Self {
-        Self {
-            workers,
-            bits: zero.gather(|lane| f64::from_bits(workers[lane] as u64)),
-            first_rate: None,
-        }
-    }
-
-    #[inline(always)]
-    pub fn number(&self) -> V {
-        let no_fraction = self.bits.splat(NO_FRACTION);
-        self.bits.xor_bits(no_fraction) - no_fraction
-    }
-}
-
-/// One pending request for each worker of each run.
-pub(super) trait Queue<const N: usize, V: Lanes<N>> {
-    /// In each `active` lane, the earliest arrival and its worker; of equal ones, the lowest worker's.
-    fn first(&mut self, active: V::Mask) -> (V, Asker<N, V>);
-
-    /// Replaces the first request with its worker's next.
-    fn replace_first(&mut self, first: Asker<N, V>, arrival_s: V, active: V::Mask);
-
-    /// Those of `lanes` that the queue has not given up.
-    #[inline(always)]
-    fn kept(&self, lanes: V::Mask) -> V::Mask {
-        lanes
-    }
-
-    /// Workers that are likely to be served soon and a little later, if their data is worth fetching.
-    #[inline(always)]
-    fn upcoming(&self) -> Option<[Asker<N, V>; 2]> {
-        None
-    }
-}
 
 /// Each run's totals, unless the queue has given it up.
 #[inline(always)]
@@ -115,8 +64,8 @@ fn event_loop<const N: usize, V: Lanes<N>>(
         if !active.any() {
             break;
         }
-        let (arrival_s, asker) = requests.first(active);
-        let worker = asker.workers;
+        let (arrival_s, requester) = requests.first(active);
+        let worker = requester.workers;
         if let Some([soon, later]) = requests.upcoming() {
             chunks.prefetch(later.workers);
             workers.prefetch(soon, later, arrival_s, chunks.upcoming_flop());
@@ -124,8 +73,8 @@ fn event_loop<const N: usize, V: Lanes<N>>(
         let work_flop = chunks.next(worker, active);
         master_s = master_s.larger(arrival_s) + overhead_s;
         let start_s = master_s + delay_s;
-        let end_s = workers.finish_s(asker, start_s, work_flop, active);
-        requests.replace_first(asker, end_s + delay_s, active);
+        let end_s = workers.finish_s(requester, start_s, work_flop, active);
+        requests.replace_first(requester, end_s + delay_s, active);
         last_end_s = V::select(active, last_end_s.larger(end_s), last_end_s);
         engaged_s = V::select(active, engaged_s + (end_s - arrival_s), engaged_s);
         count = count + zero.ones(active);

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Planned, has_batches};
+use super::batches::has_batches;
+use crate::engine::planned::Planned;
 use crate::simd::{InstructionSet, LANES};
 use crate::technique::Family;
 
@@ -14,7 +15,7 @@ const LARGE_PLATFORM_BYTES: usize = 1500 << 10;
 
 /// What the runs of a group must share; `None` for a run that goes alone.
 fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
-    let (workers, family) = (run.scenario.workers(), plan.family);
+    let (workers, family) = (run.scenario.workers(), plan.family());
     let has_lanes = workers <= MOST_WORKERS && !matches!(family, Family::Dealt | Family::Own);
     has_lanes.then_some((workers, family))
 }
@@ -24,7 +25,7 @@ fn least_fill(planned: &Planned) -> f64 {
     let is_large = size_of_val(planned.run.scenario.platform.table()) > LARGE_PLATFORM_BYTES;
     match (has_batches(planned), is_large) {
         // AF's lengths are hard to foresee, and often far apart.
-        (false, _) if planned.plan.family == Family::Adaptive => 6.0,
+        (false, _) if planned.plan.family() == Family::Adaptive => 6.0,
         (false, false) => 2.5,
         (true, false) | (false, true) => 5.0,
         (true, true) => f64::INFINITY,
@@ -38,7 +39,7 @@ fn order(planned: &Planned) -> impl Ord + use<> {
     let half_octaves = u64::from(chunks).pow(2).max(1).ilog2();
     // Listed lengths are exact and far apart, so they come first. The two kinds of platform take
     // turns to lead, so that neighbouring lengths meet with the same kind.
-    let by_platform = varies && planned.plan.family != Family::Listed;
+    let by_platform = varies && planned.plan.family() != Family::Listed;
     let by_length = (Reverse(half_octaves), varies == (half_octaves % 2 == 0), Reverse(chunks));
     (kind(planned), by_platform, by_length, planned.repeats().as_ptr().addr())
 }
@@ -87,5 +88,7 @@ fn fill<'a>(runs: impl Iterator<Item = &'a Planned>) -> (usize, f64) {
 /// The simplest event loop spends most of its time waiting for the step before. A second vector
 /// fills that time.
 fn suits_two_vectors(Planned { run, plan, .. }: &Planned) -> bool {
-    plan.family == Family::Listed && !run.scenario.platform.varies() && run.scenario.workers() <= 64
+    plan.family() == Family::Listed
+        && !run.scenario.platform.varies()
+        && run.scenario.workers() <= 64
 }

@@ -11,40 +11,31 @@ mod dealt;
 mod events;
 pub(super) mod groups;
 mod network;
+mod queue;
 mod rows;
 mod steps;
 mod tree;
+mod watch;
 mod workers;
 
-use self::calendar::Calendar;
+use self::batches::has_batches;
+use self::calendar::{Calendar, MANY_WORKERS};
 use self::chunks::{Listed, Ruled};
-use self::events::{Queue, serve, serve_on};
+use self::events::{serve, serve_on};
+use self::queue::Queue;
 use self::rows::Rows;
 use self::tree::Tree;
+pub(crate) use self::watch::Chunk;
+use self::watch::Watch;
 use self::workers::Rates;
-use super::{Lists, Outcome, Planned, Totals};
+use super::outcome::{Outcome, Totals};
+use super::planned::Planned;
+use super::run::Lists;
 use crate::simd::{InstructionSet, LANES, Lanes, Pair, each, vectorized};
-use crate::technique::Family;
 use crate::technique::adaptive::Adaptive;
 use crate::technique::measured::Measured;
-use crate::technique::own::Own;
 use crate::technique::weighted::Weighted;
-
-/// From this many workers on, a calendar queue is faster than a tree.
-const MANY_WORKERS: u32 = 512;
-
-/// A chunk as it is handed out.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Chunk {
-    pub worker: usize,
-    pub first_task: u32,
-    pub tasks: u32,
-    pub start_s: f64,
-    pub end_s: f64,
-}
-
-/// Sees each chunk in hand-out order, with the place of its run among those simulated together.
-pub(super) type Watch<'a> = Option<&'a mut dyn FnMut(usize, Chunk)>;
+use crate::technique::{Constants, Family};
 
 /// Simulates one of the [`groups`].
 pub(super) fn outcomes(set: InstructionSet, runs: &[&Planned]) -> Vec<Outcome> {
@@ -55,8 +46,8 @@ pub(super) fn outcomes(set: InstructionSet, runs: &[&Planned]) -> Vec<Outcome> {
             tally.add(chunk.tasks, chunk.start_s, chunk.end_s);
         }
     };
-    let listens = runs.iter().any(|it| it.run.lists_sizes || it.run.tallies);
-    let watch: Watch = listens.then_some(&mut list);
+    let records_chunks = runs.iter().any(|it| it.run.lists_sizes || it.run.tallies);
+    let watch: Watch = records_chunks.then_some(&mut list);
     let totals = match runs {
         [only] => vec![Some(alone(set, only, watch))],
         _ => in_lockstep(set, runs, watch),
@@ -71,8 +62,8 @@ pub(super) fn outcomes(set: InstructionSet, runs: &[&Planned]) -> Vec<Outcome> {
 pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Totals {
     let Planned { run, plan, .. } = planned;
     let (workers, arrival_s) = (run.scenario.workers(), run.first_arrival_s());
-    match plan.family {
-        Family::Dealt => dealt::run(run, plan, watch),
+    match plan.constants {
+        Constants::Dealt(blocks) => dealt::run(run, blocks, watch),
         _ if has_batches(planned) && set != InstructionSet::Scalar && watch.is_none() => {
             let requests = Calendar::new(set, workers, arrival_s);
             vectorized!(set, zero => batches::run(zero, planned, requests))
@@ -84,16 +75,10 @@ pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Tot
     }
 }
 
-fn has_batches(Planned { run, plan, .. }: &Planned) -> bool {
-    plan.family == Family::Listed
-        && run.scenario.workers() >= MANY_WORKERS
-        && steps::suits(&run.scenario.platform)
-}
-
 fn on_queue(planned: &Planned, requests: impl Queue<1, f64>, watch: Watch) -> Totals {
-    let [totals] = match planned.plan.family {
-        Family::Own => {
-            let rule = Own::new(planned.plan, &planned.run.scenario);
+    let [totals] = match planned.plan.constants {
+        Constants::Own(definition) => {
+            let rule = definition.start(&planned.run.scenario);
             serve(0.0, [planned], requests, Ruled::new(0.0, [planned], rule), watch)
         }
         _ => by_family(0.0, [planned], requests, watch),
@@ -140,19 +125,29 @@ fn by_family<const N: usize, V: Lanes<N>>(
     requests: impl Queue<N, V>,
     watch: Watch,
 ) -> [Option<Totals>; N] {
-    let (workers, plans) = (runs[0].run.scenario.workers(), runs.map(|it| &it.plan));
-    match plans[0].family {
+    macro_rules! constants {
+        ($family:ident) => {
+            runs.map(|it| match it.plan.constants {
+                Constants::$family(constants) => constants,
+                _ => unreachable!("the runs of a group have one family"),
+            })
+        };
+    }
+    let workers = runs[0].run.scenario.workers();
+    let least = zero.gather(|lane| runs[lane].plan.least.into());
+    match runs[0].plan.family() {
         Family::Listed => serve(zero, runs, requests, Listed::new(zero, runs), watch),
         Family::Weighted => {
-            let rule = Weighted::new(zero, plans, runs.map(|it| it.run.rates()));
+            let rule =
+                Weighted::new(zero, constants!(Weighted), least, runs.map(|it| it.run.rates()));
             serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
         }
         Family::Measured => {
-            let rule = Measured::new(zero, plans, workers);
+            let rule = Measured::new(zero, constants!(Measured), least, workers);
             serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
         }
         Family::Adaptive => {
-            let rule = Adaptive::new(zero, plans, workers);
+            let rule = Adaptive::new(zero, constants!(Adaptive), workers);
             serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
         }
         Family::Dealt | Family::Own => unreachable!("these families have loops of their own"),

@@ -9,8 +9,8 @@
 
 use prefetch_index::prefetch_index;
 
-use super::events::{Asker, Queue};
 use super::network::{merge, ordered, sort};
+use super::queue::{Queue, Requester};
 use crate::simd::{Lanes, Mask, each};
 
 /// Until so many requests have been replaced, the top two rows are still the earliest of all.
@@ -65,15 +65,15 @@ impl<const N: usize, V: Lanes<N>> Rows<N, V> {
     }
 
     #[inline(always)]
-    fn request_of(&self, asker: Asker<N, V>) -> (V, Asker<N, V>) {
+    fn request_of(&self, requester: Requester<N, V>) -> (V, Requester<N, V>) {
         let (arrival_s, rate) =
-            self.top.load_pairs(each(|lane| &self.requests[asker.workers[lane]][lane]));
-        (arrival_s, Asker { first_rate: Some(rate), ..asker })
+            self.top.load_pairs(each(|lane| &self.requests[requester.workers[lane]][lane]));
+        (arrival_s, Requester { first_rate: Some(rate), ..requester })
     }
 
     #[inline(always)]
-    fn asker_of(&self, key: V) -> Asker<N, V> {
-        Asker::from_bits(key.and_bits(self.worker_bits))
+    fn asker_of(&self, key: V) -> Requester<N, V> {
+        Requester::from_bits(key.and_bits(self.worker_bits))
     }
 }
 
@@ -98,12 +98,12 @@ fn move_first_to_top<const N: usize, V: Lanes<N>>(
 
 impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
     #[inline(always)]
-    fn first(&mut self, active: V::Mask) -> (V, Asker<N, V>) {
+    fn first(&mut self, active: V::Mask) -> (V, Requester<N, V>) {
         let (zero, workers) = (self.ties.splat(0.0), self.requests.len());
         // The first requests arrive together, and are served in the workers' order.
         if self.served < workers {
             let bits = zero.splat(f64::from_bits(self.served as u64));
-            return self.request_of(Asker::from_bits(bits));
+            return self.request_of(Requester::from_bits(bits));
         }
         if self.served == workers {
             let last = self.rows.len() - 1;
@@ -122,7 +122,7 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
     }
 
     #[inline(always)]
-    fn replace_first(&mut self, first: Asker<N, V>, arrival_s: V, active: V::Mask) {
+    fn replace_first(&mut self, first: Requester<N, V>, arrival_s: V, active: V::Mask) {
         let arrival_s = V::select(active, arrival_s, self.first_arrival_s);
         let mut key = self.time_of(arrival_s).xor_bits(first.bits);
         let workers = self.requests.len();
@@ -165,7 +165,7 @@ impl<const N: usize, V: Lanes<N>> Queue<N, V> for Rows<N, V> {
     }
 
     #[inline(always)]
-    fn upcoming(&self) -> Option<[Asker<N, V>; 2]> {
+    fn upcoming(&self) -> Option<[Requester<N, V>; 2]> {
         if self.requests.len() < PREFETCH_WORKERS || self.served < self.requests.len() {
             return None;
         }

@@ -4,7 +4,7 @@
 use prefetch_index::prefetch_index;
 
 use super::cursors::MARGIN;
-use super::events::Asker;
+use super::queue::Requester;
 use super::workers::{Rates, Workers};
 use crate::scenario::curve::{Curves, Segment};
 use crate::scenario::{Platform, Steps};
@@ -66,17 +66,23 @@ impl<'a, const N: usize, V: Lanes<N>> Stepped<'a, N, V> {
     }
 
     #[inline(always)]
-    fn curves(&self, asker: Asker<N, V>) -> SteppedCurves<'_, 'a, N, V> {
-        SteppedCurves { of: self, start: asker.number() * self.stride }
+    fn curves(&self, requester: Requester<N, V>) -> SteppedCurves<'_, 'a, N, V> {
+        SteppedCurves { of: self, start: requester.number() * self.stride }
     }
 }
 
 impl<const N: usize, V: Lanes<N>> Workers<N, V> for Stepped<'_, N, V> {
     #[inline(always)]
-    fn finish_s(&mut self, asker: Asker<N, V>, start_s: V, work_flop: V, active: V::Mask) -> V {
+    fn finish_s(
+        &mut self,
+        requester: Requester<N, V>,
+        start_s: V,
+        work_flop: V,
+        active: V::Mask,
+    ) -> V {
         let (zero, searched) = (start_s.splat(0.0), active & self.varies);
         if (searched & !(self.present_s.0.less(start_s) & start_s.less(self.present_s.1))).any() {
-            let curves = self.curves(asker);
+            let curves = self.curves(requester);
             let (laps, step) = curves.locate(V::select(searched, start_s, zero));
             let (laps_s, (since_s, until_s)) = (curves.laps_s(laps), curves.times_s(step));
             self.present = (laps, step);
@@ -85,10 +91,10 @@ impl<const N: usize, V: Lanes<N>> Workers<N, V> for Stepped<'_, N, V> {
                 (laps_s + until_s) * zero.splat(1.0 - MARGIN),
             );
         }
-        let (curves, wanted) = (self.curves(asker), searched & zero.less(work_flop));
+        let (curves, wanted) = (self.curves(requester), searched & zero.less(work_flop));
         let mut from = curves.spot(self.present);
         if (!self.varies).any() {
-            from.rate = V::select(self.varies, from.rate, self.fixed.of(asker));
+            from.rate = V::select(self.varies, from.rate, self.fixed.of(requester));
         }
         let end_s = curves.finish_from(from, start_s, work_flop, wanted).0;
         self.crosses_often = (wanted & self.present_s.1.less(end_s)).bits().count_ones() > 1;
@@ -96,7 +102,7 @@ impl<const N: usize, V: Lanes<N>> Workers<N, V> for Stepped<'_, N, V> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, soon: Asker<N, V>, later: Asker<N, V>, _time_s: V, work_flop: V) {
+    fn prefetch(&self, soon: Requester<N, V>, later: Requester<N, V>, _time_s: V, work_flop: V) {
         let start = self.curves(later).start;
         self.prefetch_knots(start + self.present.1);
         if self.crosses_often {

@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::events::{Asker, Queue};
+use super::queue::{Queue, Requester};
 
 /// Times are 0 or more, so their bits sort as they do.
 #[derive(Clone, Copy)]
@@ -34,12 +34,12 @@ impl Tree {
 
 impl Queue<1, f64> for Tree {
     #[inline]
-    fn first(&mut self, _active: bool) -> (f64, Asker<1, f64>) {
-        (f64::from_bits(self.first.arrival as u64), Asker::new(0.0, [self.first.worker]))
+    fn first(&mut self, _active: bool) -> (f64, Requester<1, f64>) {
+        (f64::from_bits(self.first.arrival as u64), Requester::new(0.0, [self.first.worker]))
     }
 
     #[inline]
-    fn replace_first(&mut self, _first: Asker<1, f64>, arrival_s: f64, _active: bool) {
+    fn replace_first(&mut self, _first: Requester<1, f64>, arrival_s: f64, _active: bool) {
         let mut winner = Request { arrival: arrival_s.to_bits() as i64, ..self.first };
         let mut node = self.losers.len() + winner.worker;
         while node > 1 {

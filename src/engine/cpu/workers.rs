@@ -1,6 +1,6 @@
 //! When workers end their chunks.
 
-use super::events::Asker;
+use super::queue::Requester;
 use crate::scenario::Platform;
 use crate::simd::Lanes;
 
@@ -8,12 +8,19 @@ use crate::simd::Lanes;
 /// [`Platform::finish_s`].
 pub(super) trait Workers<const N: usize, V: Lanes<N>> {
     /// The ends in the lanes that are not `active` mean nothing.
-    fn finish_s(&mut self, asker: Asker<N, V>, start_s: V, work_flop: V, active: V::Mask) -> V;
+    fn finish_s(
+        &mut self,
+        requester: Requester<N, V>,
+        start_s: V,
+        work_flop: V,
+        active: V::Mask,
+    ) -> V;
 
     /// Hints at workers that will soon start about so much work at about this time, and at others
     /// that will follow.
     #[inline(always)]
-    fn prefetch(&self, _soon: Asker<N, V>, _later: Asker<N, V>, _time_s: V, _work_flop: V) {}
+    fn prefetch(&self, _soon: Requester<N, V>, _later: Requester<N, V>, _time_s: V, _work_flop: V) {
+    }
 }
 
 /// Workers with fixed rates.
@@ -26,17 +33,23 @@ impl<'a, const N: usize> Rates<'a, N> {
     }
 
     #[inline(always)]
-    pub fn of<V: Lanes<N>>(&self, asker: Asker<N, V>) -> V {
-        match asker.first_rate {
+    pub fn of<V: Lanes<N>>(&self, requester: Requester<N, V>) -> V {
+        match requester.first_rate {
             Some(rate) => rate,
-            None => asker.bits.gather(|lane| self.0[lane][asker.workers[lane]]),
+            None => requester.bits.gather(|lane| self.0[lane][requester.workers[lane]]),
         }
     }
 }
 
 impl<const N: usize, V: Lanes<N>> Workers<N, V> for Rates<'_, N> {
     #[inline(always)]
-    fn finish_s(&mut self, asker: Asker<N, V>, start_s: V, work_flop: V, _active: V::Mask) -> V {
-        start_s + work_flop / self.of(asker)
+    fn finish_s(
+        &mut self,
+        requester: Requester<N, V>,
+        start_s: V,
+        work_flop: V,
+        _active: V::Mask,
+    ) -> V {
+        start_s + work_flop / self.of(requester)
     }
 }

@@ -1,16 +1,17 @@
 //! Finding and opening adapters.
 
-use std::fmt::Display;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::allotment::{Allotment, Card};
-use super::kernel::Pipelines;
+use super::context::{Gpu, driver, is_discrete, is_software};
+use super::device::fault;
+use super::driver::missing_driver;
+use super::feeder::Feeder;
 use super::wgpu_device::WgpuDevice;
-use super::{Arithmetic, Choice, Feeder, Pacing, Tuning, host_share_bytes, missing_driver};
-use crate::engine::Offload;
-use crate::error::{Error, Result, refuse};
+use crate::engine::offload::Offload;
+use crate::error::{Result, refuse};
 
 const NO_ADAPTER: &str = "no GPU adapter or driver was found";
 
@@ -23,20 +24,6 @@ pub(crate) struct Listing {
     pub driver: String,
     pub software: bool,
     pub binding_bytes: u64,
-}
-
-/// An open device. Clones share it.
-#[derive(Clone)]
-pub(crate) struct Gpu {
-    pub name: String,
-    pub software: bool,
-    /// The adapter's model, API and driver.
-    pub identity: String,
-    is_discrete: bool,
-    pub(super) device: wgpu::Device,
-    pub(super) queue: wgpu::Queue,
-    pub(super) pipelines: Arc<Pipelines>,
-    fault: Arc<OnceLock<String>>,
 }
 
 fn allotment() -> Allotment<impl Fn(&str) -> Option<String>> {
@@ -100,8 +87,8 @@ impl Adapters {
     fn open(&self, adapter: &wgpu::Adapter) -> Result<Gpu> {
         match allotment().needs_hardware().filter(|_| is_software(adapter)) {
             None => Gpu::open(adapter),
-            Some(reason) => Err(Error::failure(format!(
-                "{} is a software adapter, far slower than --backend cpu, and {reason}; {}",
+            Some(reason) => Err(fault(format!(
+                "{} is a software adapter, far slower than `backend = cpu`, and {reason}; {}",
                 adapter.get_info().name,
                 missing_driver().filter(|_| self.cards().is_empty() && !self.hides_cards).unwrap_or(
                     "a card needs its Vulkan driver, from nvidia-vulkan-icd, libnvidia-gl-VERSION or mesa-vulkan-drivers"
@@ -109,14 +96,6 @@ impl Adapters {
             ))),
         }
     }
-}
-
-fn is_software(adapter: &wgpu::Adapter) -> bool {
-    adapter.get_info().device_type == wgpu::DeviceType::Cpu
-}
-
-fn is_discrete(adapter: &wgpu::Adapter) -> bool {
-    adapter.get_info().device_type == wgpu::DeviceType::DiscreteGpu
 }
 
 fn card(adapter: &wgpu::Adapter) -> Card {
@@ -127,10 +106,6 @@ fn card(adapter: &wgpu::Adapter) -> Card {
     let uuid =
         facts.lines().find_map(|line| Some(line.strip_prefix("GPU UUID:")?.trim().to_owned()));
     Card { vendor, model, is_discrete: is_discrete(adapter), bus, uuid }
-}
-
-fn driver(info: &wgpu::AdapterInfo) -> String {
-    format!("{} {}", info.driver, info.driver_info).trim().to_owned()
 }
 
 /// The adapters that may be used, and why no card is among them if the node has one.
@@ -161,7 +136,7 @@ pub(crate) fn refuse_hidden_cards() -> Result<()> {
     match Adapters::find()?.hides_cards {
         false => Ok(()),
         true => refuse!(
-            "--train-gpu cannot keep to some of a node's cards, and {}; train on the CPU",
+            "`train_gpu` cannot keep to some of a node's cards, and {}; train on the CPU",
             allotment().reason()
         ),
     }
@@ -179,11 +154,11 @@ pub(crate) fn open_chosen(devices: &[usize]) -> Result<Vec<Gpu>> {
     match (devices, adapters.cards().as_slice(), adapters.all.first()) {
         ([], [], Some(software)) if !adapters.hides_cards => Ok(vec![adapters.open(software)?]),
         ([], [], _) if adapters.hides_cards || missing_driver().is_some() => {
-            Err(Error::failure(format!("{}; --backend cpu needs no GPU", adapters.why_no_card())))
+            Err(fault(format!("{}; `backend = cpu` needs no GPU", adapters.why_no_card())))
         }
-        ([], [], _) => Err(Error::failure(format!(
+        ([], [], _) => Err(fault(format!(
             "{NO_ADAPTER}; install a Vulkan driver (Debian's mesa-vulkan-drivers has a software one), \
-             or use --backend cpu"
+             or use `backend = cpu`"
         ))),
         ([], cards, _) => cards.iter().map(|it| Gpu::open(it)).collect(),
         _ => devices.iter().map(numbered).collect(),
@@ -191,7 +166,7 @@ pub(crate) fn open_chosen(devices: &[usize]) -> Result<Vec<Gpu>> {
 }
 
 pub(in crate::engine) fn start_chosen(devices: &[usize]) -> Result<Vec<Arc<dyn Offload>>> {
-    Ok(open_chosen(devices)?.into_iter().map(Gpu::start).collect())
+    Ok(open_chosen(devices)?.into_iter().map(start).collect())
 }
 
 /// Every hardware GPU. It fails if the machine has cards, and none can be used.
@@ -199,84 +174,19 @@ pub(in crate::engine) fn start_hardware() -> Result<Vec<Arc<dyn Offload>>> {
     let adapters = Adapters::find()?;
     match adapters.cards().as_slice() {
         [] if adapters.hides_cards || missing_driver().is_some() => {
-            Err(Error::failure(adapters.why_no_card()))
+            Err(fault(adapters.why_no_card()))
         }
-        cards => cards.iter().map(|it| Ok(Gpu::open(it)?.start())).collect(),
+        cards => cards.iter().map(|it| Gpu::open(it).map(start)).collect(),
     }
 }
 
-impl Gpu {
-    fn open(adapter: &wgpu::Adapter) -> Result<Self> {
-        let (info, software) = (adapter.get_info(), is_software(adapter));
-        let name = info.name.clone() + if software { " (a software adapter)" } else { "" };
-        let descriptor = wgpu::DeviceDescriptor {
-            required_limits: adapter.limits(),
-            required_features: adapter.features() & Arithmetic::Native.features(),
-            ..Default::default()
-        };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
-            .map_err(|cause| Error::failure(format!("cannot open {name}: {cause}")))?;
-
-        // Without handlers, wgpu treats these as fatal.
-        let fault = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (fault.clone(), fault.clone());
-        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(error.to_string()))));
-        device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("lost {why}"))));
-        Ok(Self {
-            name,
-            software,
-            identity: format!("{}, {}, {}", info.name, info.backend, driver(&info)),
-            is_discrete: is_discrete(adapter),
-            device,
-            queue,
-            pipelines: Arc::default(),
-            fault,
-        })
-    }
-
-    pub fn has(&self, arithmetic: Arithmetic) -> bool {
-        self.device.features().contains(arithmetic.features())
-    }
-
-    /// The choice, with the device's limits.
-    pub fn tuning(&self, choice: Choice) -> Tuning {
-        let limits = self.device.limits();
-        let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
-        Tuning {
-            choice,
-            binding_bytes: 1 << largest.ilog2().min(30),
-            banks: limits.max_storage_buffers_per_shader_stage.saturating_sub(3).clamp(1, 28),
-            // Without memory of its own, an adapter also keeps its copies and its spare room there.
-            host_bytes: host_share_bytes() / if self.is_discrete { 1 } else { 4 },
-            state_is_on_host: !self.is_discrete,
-            wide_from: Tuning::WIDE_FROM,
-            tallies: false,
+/// A feeder that first tunes the device, while the CPU goes on.
+fn start(gpu: Gpu) -> Arc<dyn Offload> {
+    Feeder::after(&gpu.name.clone(), move |stops| {
+        let tuning = gpu.tuning(gpu.choice(stops)?);
+        if !gpu.software {
+            gpu.compile_all(&tuning, stops)?;
         }
-    }
-
-    /// A feeder with these very settings.
-    pub fn feeder(&self, tuning: Tuning, pacing: Pacing) -> Arc<Feeder> {
-        Feeder::new(&self.name, Arc::new(WgpuDevice::new(self, tuning)), tuning, pacing)
-    }
-
-    /// A feeder that first tunes the device, while the CPU goes on.
-    fn start(self) -> Arc<dyn Offload> {
-        Feeder::after(&self.name.clone(), move |stops| {
-            let tuning = self.tuning(self.choice(stops)?);
-            if !self.software {
-                self.compile_all(&tuning, stops)?;
-            }
-            Ok((Arc::new(WgpuDevice::new(&self, tuning)), tuning))
-        })
-    }
-
-    /// Marks the device as failed. The first cause is the one that is reported.
-    pub(super) fn fail(&self, cause: impl Display) -> Error {
-        let cause = self.fault.get_or_init(|| cause.to_string());
-        Error::failure(format!("{} failed: {}", self.name, cause.trim()))
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |cause| Err(self.fail(cause)))
-    }
+        Ok((Arc::new(WgpuDevice::new(&gpu, tuning)), tuning))
+    })
 }

@@ -3,6 +3,7 @@
 //! Vulkan ignores `CUDA_VISIBLE_DEVICES` and its like, and Slurm by default does not hide the cards of
 //! other jobs. So loopcast reads those variables itself.
 
+use super::device::fault;
 use crate::error::{Error, Result};
 
 /// While this environment variable is 1, a software adapter is refused.
@@ -155,8 +156,8 @@ impl<F: Fn(&str) -> Option<String>> Allotment<F> {
 }
 
 fn cannot_tell(name: &str, list: &str, why: &str) -> Error {
-    Error::failure(format!(
-        "cannot tell which cards {name}={list:?} allows: {why}. Use --backend cpu, ask for a whole \
+    fault(format!(
+        "cannot tell which cards {name}={list:?} allows: {why}. Use `backend = cpu`, ask for a whole \
          node, or have Slurm hide other jobs' cards (ConstrainDevices=yes)"
     ))
 }

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use twox_hash::XxHash64;
 
-use super::kernel::Variant;
-use super::{Arithmetic, Choice, Gpu, Kernel};
+use super::context::Gpu;
+use super::kernel::{Arithmetic, Kernel};
+use super::shader::Variant;
+use super::tuning::Choice;
 
 /// The name depends on the adapter, its driver and the shaders.
 pub(super) fn path(gpu: &Gpu) -> Option<PathBuf> {

@@ -1,10 +1,11 @@
-//! What a [`Feeder`](super::Feeder) needs of a device. Benchmarks and tests have devices of their own.
+//! What a [`Feeder`](super::feeder::Feeder) needs of a device. Benchmarks and tests have devices of their own.
 
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Kernel;
+use super::kernel::Kernel;
 use super::layout::{Cell, Word};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 /// One of an arena's buffers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,4 +63,13 @@ pub(crate) trait Device: Send + Sync {
 
     /// Waits for the oldest round that has not been waited for, and shows its results to `read`.
     fn wait(&self, read: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()>;
+}
+
+pub(super) fn fault(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Gpu, message)
+}
+
+/// A driver may panic while a lock is held. That is reported as a fault, so poisoning adds nothing.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

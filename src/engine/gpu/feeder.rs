@@ -7,22 +7,22 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use cpu_time::ThreadTime;
 
-use super::device::Device;
+use super::device::{Device, fault, lock};
 use super::intake::Intake;
 use super::memory::Placement;
 use super::packer::Packer;
-use super::schedule::{Entry, Schedule, Submitted};
-use super::{Counters, Tuning, host_share_bytes};
+use super::schedule::{Counters, Entry, Schedule, Submitted};
+use super::tuning::{Tuning, host_share_bytes};
 use crate::engine::offload::{Offload, Status};
-use crate::engine::queued::{Event, QueuedRun, Returned};
-use crate::engine::{Backend, RUN_BYTES};
-use crate::error::{Error, Result};
+use crate::engine::queued::{Event, QueuedRun, RUN_BYTES, Returned};
+use crate::engine::run::Backend;
+use crate::error::{Error, ErrorKind, Result};
 
 /// Runs wait for the device until they would fill this many rounds.
 const WAITING_ROUNDS: f64 = 1.5;
@@ -69,7 +69,7 @@ impl Inbox {
     }
 
     fn send(&self, event: Event) {
-        // Nobody listens between two streams.
+        // There is no receiver between two streams.
         let _ = self.events.as_ref().map(|events| events.send(event));
     }
 }
@@ -84,10 +84,6 @@ struct Shared {
     changed: Condvar,
     schedule: Mutex<Schedule>,
     stops: AtomicBool,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) struct Feeder {
@@ -156,7 +152,7 @@ impl Shared {
     }
 
     fn failure(&self, cause: &str) -> Error {
-        Error::failure(format!("{} failed: {cause}", self.name))
+        fault(format!("{} failed: {cause}", self.name))
     }
 
     fn fail(&self, why: Error) {
@@ -243,12 +239,12 @@ impl Shared {
         any
     }
 
-    /// Waits until runs for so many lanes are there, while there is hope of them.
-    fn wait_for(&self, lanes: f64, patience: Duration, has_hope: impl Fn(&Inbox) -> bool) {
+    /// Waits until runs for so many lanes are there, for as long as more can come.
+    fn wait_for(&self, lanes: f64, patience: Duration, more_can_come: impl Fn(&Inbox) -> bool) {
         let mut inbox = lock(&self.inbox);
         inbox.wanted_lanes = lanes;
         let waits = |inbox: &mut Inbox| {
-            inbox.waiting_lanes < lanes && has_hope(inbox) && !self.stops.load(Relaxed)
+            inbox.waiting_lanes < lanes && more_can_come(inbox) && !self.stops.load(Relaxed)
         };
         drop(self.changed.wait_timeout_while(inbox, patience, waits));
     }
@@ -301,8 +297,8 @@ impl Offload for Feeder {
             shared.changed.notify_all();
         }
         taken.too_large.map_or(Ok(()), |run| {
-            Err(Error::input(format!(
-                "{run} needs more memory than {} has or can bind (--backend cpu has no such limit)",
+            Err(Error::new(ErrorKind::PastLimit, format!(
+                "{run} needs more memory than {} has or can bind (`backend = cpu` has no such limit)",
                 shared.name
             )))
         })
@@ -326,7 +322,7 @@ impl Offload for Feeder {
         taken
     }
 
-    fn expect_more(&self, more: bool) {
+    fn set_more_to_come(&self, more: bool) {
         if std::mem::replace(&mut lock(&self.shared.inbox).more_to_come, more) && !more {
             self.shared.changed.notify_all();
         }

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use super::device::Device;
-use super::feeder::lock;
+use super::device::{Device, lock};
+use super::kernel::Kernel;
 use super::layout::{CELL_BYTES, Order, state_cells};
 use super::memory::{Memory, Needs, NoRoom, Placement, Upload};
 use super::packer::Active;
 use super::schedule::{Entry, MOST_RUNS};
-use super::{Kernel, Tuning};
-use crate::engine::Backend;
+use super::tuning::Tuning;
 use crate::engine::queued::{QueuedRun, Returned};
+use crate::engine::run::Backend;
 use crate::error::Error;
 
 pub(super) struct Intake {

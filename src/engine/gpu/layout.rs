@@ -1,4 +1,4 @@
-//! The buffers that the host and the shaders share. Twin of `shaders/run.wgsl`.
+//! The buffers that the host and the shaders share. Their WGSL is generated from this file.
 //!
 //! - The **tables** are 8-byte words: workloads, platforms, weights and lists of sizes, and for each
 //!   scenario a record of it, followed by a record of each of its runs' plans.
@@ -6,19 +6,20 @@
 //! - The **state** holds each run's progress. The shader sets it up, and the host never touches it.
 //! - The **results** tell of the runs that ended, and of the chunks that were to be listed.
 
-use bytemuck::{Pod, Zeroable, cast};
+use bytemuck::cast;
 
-use super::Kernel;
-use crate::engine::Planned;
+use super::kernel::{Kernel, WIDTH};
+use super::record::{Record, record};
+use crate::engine::planned::Planned;
 use crate::scenario::Scenario;
+use crate::technique::Constants;
+use crate::technique::rule::Clock;
 
 pub(crate) type Word = [u32; 2];
 pub(crate) type Cell = [u32; 4];
 
 pub(super) const WORD_BYTES: u64 = 8;
 pub(super) const CELL_BYTES: u64 = 16;
-/// The lanes of a wide run.
-pub(crate) const WIDTH: u32 = 32;
 /// The address of a table with nothing in it.
 pub(super) const NO_TABLE: u32 = u32::MAX;
 /// The cells of a cache line.
@@ -26,20 +27,20 @@ pub(super) const LINE: u32 = 8;
 /// The length of either kind of record.
 pub(crate) const RECORD_WORDS: u32 = 6;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct ScenarioRecord {
-    tasks: u32,
-    workers: u32,
-    costs_at: u32,
-    platform_at: u32,
-    /// The knots of each worker's curve: 0 if no rate varies, and 1 if the curves differ in that.
-    knots: u32,
-    unused: u32,
-    /// Every task's cost, if there is no table of them.
-    task_flop: f64,
-    overhead_s: f64,
-    delay_s: f64,
+record! {
+    pub(super) struct ScenarioRecord {
+        tasks: u32,
+        workers: u32,
+        costs_at: u32,
+        platform_at: u32,
+        /// The knots of each worker's curve: 0 if no rate varies, and 1 if the curves differ in that.
+        knots: u32,
+        unused: u32,
+        /// Every task's cost, if there is no table of them.
+        task_flop: f64,
+        overhead_s: f64,
+        delay_s: f64,
+    }
 }
 
 impl ScenarioRecord {
@@ -62,22 +63,21 @@ impl ScenarioRecord {
     }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct PlanRecord {
-    scenario_at: u32,
-    /// The list of sizes, or the weights.
-    rule_table_at: u32,
-    least: u32,
-    variant: u32,
-    a: u32,
-    b: u32,
-    /// Exact for the dealt and the listed family, and a rough count for the others.
-    pub all_chunks: u32,
-    /// The shaders read it from the scenario. It is here for those that see only the plan.
-    pub workers: u32,
-    x: f64,
-    first_arrival_s: f64,
+record! {
+    pub(crate) struct PlanRecord {
+        scenario_at: u32,
+        /// The list of sizes, or the weights.
+        rule_table_at: u32,
+        least: u32,
+        /// Exact for the dealt and the listed family, and a rough count for the others.
+        pub all_chunks: u32,
+        /// The shaders read it from the scenario. It is here for those that see only the plan.
+        pub workers: u32,
+        unused: u32,
+        first_arrival_s: f64,
+        /// One of the records below.
+        rule: [u32; 4],
+    }
 }
 
 impl PlanRecord {
@@ -87,15 +87,79 @@ impl PlanRecord {
             scenario_at,
             rule_table_at,
             least: plan.least,
-            variant: plan.variant,
-            a: plan.a,
-            b: plan.b,
             all_chunks: planned.chunks(),
             workers: run.scenario.workers(),
-            x: plan.x,
+            unused: 0,
+            rule: rule_record(plan.constants),
             first_arrival_s: run.first_arrival_s(),
         }
     }
+}
+
+record! {
+    struct DealtRule {
+        block_size: u32,
+        longer_blocks: u32,
+    }
+
+    struct WeightedRule {
+        scale: f64,
+    }
+
+    struct AdaptingRule {
+        probe: u32,
+        times_round_trip: u32,
+        /// Only the measured family reads this one, and only the adaptive family the next.
+        is_batched: u32,
+        largest: u32,
+    }
+}
+
+fn rule_record(constants: Constants) -> [u32; 4] {
+    let adapting = |probe, clock, is_batched: bool, largest| {
+        let times_round_trip = u32::from(clock == Clock::RoundTrip);
+        cast(AdaptingRule { probe, times_round_trip, is_batched: is_batched.into(), largest })
+    };
+    match constants {
+        Constants::Dealt(it) => {
+            cast([DealtRule { block_size: it.size, longer_blocks: it.longer }; 2])
+        }
+        Constants::Weighted(it) => cast([WeightedRule { scale: it.scale.0 }; 2]),
+        Constants::Measured(it) => adapting(it.probe, it.clock, it.is_batched, 0),
+        Constants::Adaptive(it) => adapting(it.probe, it.clock, false, it.largest),
+        _ => [0; 4],
+    }
+}
+
+/// The records and constants of this file, for one kernel's shader.
+pub(super) fn wgsl(kernel: Kernel) -> String {
+    let rule = match kernel {
+        Kernel::Dealt | Kernel::WideDealt => DealtRule::in_tables("Rule"),
+        Kernel::Weighted => WeightedRule::in_tables("Rule"),
+        _ => AdaptingRule::in_tables("Rule"),
+    };
+    let constants = [
+        ("ALLOWED_STEPS", ALLOWED_STEPS),
+        ("NEW", NEW),
+        ("LISTS_SIZES", LISTS_SIZES),
+        ("TALLIES", TALLIES),
+        ("LINE", LINE),
+        ("NO_TABLE", NO_TABLE),
+        ("WIDTH", WIDTH),
+        ("WORKER_CELLS", kernel.worker_cells()),
+        ("RULE_AT", std::mem::offset_of!(PlanRecord, rule) as u32 / WORD_BYTES as u32),
+    ];
+    let results = ResultsHeader::members().replace("u32", "atomic<u32>");
+    format!(
+        "{}{}{}{rule}struct Order {{ {} }}\n\
+         struct Orders {{ {} cells: array<vec4<u32>> }}\n\
+         struct Results {{ {results} items: array<vec4<u32>> }}\n",
+        constants.map(|(name, value)| format!("const {name} = {value}u;\n")).concat(),
+        ScenarioRecord::in_tables("Scenario"),
+        PlanRecord::in_tables("Plan"),
+        Order::members(),
+        OrdersHeader::members(),
+    )
 }
 
 /// The tiers of a loser tree, which have three levels each.
@@ -116,25 +180,25 @@ pub(super) fn state_cells(kernel: Kernel, workers: u32) -> u32 {
     LINE + for_workers
 }
 
-/// The orders of a dispatch start with this. `count` orders follow, and then the number of each
-/// lane's first order and the end of the last lane's. A wide run's order is its workgroup's number.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct OrdersHeader {
-    pub round: u32,
-    pub lanes: u32,
-    pub count: u32,
-    pub zero: u32,
+record! {
+    /// The orders of a dispatch start with this. `count` orders follow, and then the number of each
+    /// lane's first order and the end of the last lane's. A wide run's order is its workgroup's number.
+    pub(crate) struct OrdersHeader {
+        pub round: u32,
+        pub lanes: u32,
+        pub count: u32,
+        pub zero: u32,
+    }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Order {
-    /// Comes back with the run's results.
-    pub id: u32,
-    pub state_at: u32,
-    pub plan_at: u32,
-    pub flags: u32,
+record! {
+    pub(crate) struct Order {
+        /// Comes back with the run's results.
+        pub id: u32,
+        pub state_at: u32,
+        pub plan_at: u32,
+        pub flags: u32,
+    }
 }
 
 /// The bits of [`Order::flags`].
@@ -143,22 +207,24 @@ pub(crate) const NEW: u32 = 1 << 24;
 pub(super) const LISTS_SIZES: u32 = 1 << 25;
 pub(super) const TALLIES: u32 = 1 << 26;
 
-/// The results of a dispatch start with this, and `count` cells of items follow.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct ResultsHeader {
-    /// The shader's echo of [`OrdersHeader::round`].
-    pub round: u32,
-    /// The lanes that ran to their end.
-    pub canaries: u32,
-    pub count: u32,
-    pub steps: u32,
-    pub chunks: u32,
-    pub tallies: [u32; 11],
+record! {
+    /// The results of a dispatch start with this, and `count` cells of items follow.
+    pub(crate) struct ResultsHeader {
+        /// The shader's echo of [`OrdersHeader::round`].
+        pub round: u32,
+        /// The lanes that ran to their end.
+        pub lanes_ended: u32,
+        pub count: u32,
+        pub steps: u32,
+        pub chunks: u32,
+        pub tallies: [u32; 11],
+    }
 }
 
 pub(crate) const HEADER_CELLS: usize = size_of::<ResultsHeader>() / size_of::<Cell>();
 
+/// In the results, a finished run is (id, chunks, end_s) and then (engaged_s, 0). A listed size is
+/// (id, 0, size, 0). A tallied chunk is (id, 0, size, worker + 1) and then (start_s, end_s).
 pub(crate) enum Item {
     Finished { chunks: u32, end_s: f64, engaged_s: f64 },
     Size(u32),

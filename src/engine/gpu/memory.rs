@@ -13,12 +13,13 @@ use foldhash::HashMap;
 use offset_allocator::{Allocation, Allocator};
 
 use super::device::{Buffer, Device, Piece};
+use super::kernel::Kernel;
 use super::layout::{
     CELL_BYTES, LINE, NO_TABLE, PlanRecord, RECORD_WORDS, ScenarioRecord, WORD_BYTES, Word,
     state_cells,
 };
-use super::{Kernel, Tuning};
-use crate::engine::Planned;
+use super::tuning::Tuning;
+use crate::engine::planned::Planned;
 use crate::engine::queued::QueuedRun;
 use crate::scenario::Scenario;
 

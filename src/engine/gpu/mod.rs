@@ -7,6 +7,7 @@
 mod adapter;
 mod allotment;
 mod cache;
+mod context;
 pub(crate) mod device;
 mod driver;
 mod feeder;
@@ -15,8 +16,10 @@ mod kernel;
 pub(crate) mod layout;
 mod memory;
 mod packer;
+mod record;
 mod schedule;
 mod self_test;
+mod shader;
 #[cfg(test)]
 mod tests;
 mod tuner;
@@ -25,12 +28,11 @@ mod wgpu_device;
 
 #[cfg(feature = "train-gpu")]
 pub(crate) use self::adapter::refuse_hidden_cards;
-pub(crate) use self::adapter::{Gpu, list, open_chosen};
+pub(crate) use self::adapter::{list, open_chosen};
 pub(super) use self::adapter::{start_chosen, start_hardware};
 pub(crate) use self::allotment::HARDWARE_ONLY;
-use self::driver::missing_driver;
+pub(crate) use self::context::Gpu;
 pub(crate) use self::feeder::{Feeder, Pacing};
 pub(crate) use self::kernel::{Arithmetic, Kernel, TALLIED};
-pub(crate) use self::schedule::Counters;
 pub(crate) use self::tuner::Trial;
 pub(crate) use self::tuning::{Choice, Tuning, host_share_bytes};

@@ -6,11 +6,12 @@
 use bytemuck::{cast, cast_slice};
 
 use super::device::{Dispatch, Round};
+use super::kernel::{Kernel, WIDTH};
 use super::layout::{
-    CELL_BYTES, Cell, HEADER_CELLS, LISTS_SIZES, NEW, Order, OrdersHeader, TALLIES, WIDTH, tiers,
+    CELL_BYTES, Cell, HEADER_CELLS, LISTS_SIZES, NEW, Order, OrdersHeader, TALLIES, tiers,
 };
-use super::{Kernel, Tuning};
-use crate::engine::Planned;
+use super::tuning::{Tuning, expected_steps};
+use crate::engine::planned::Planned;
 
 /// Trees of this many tiers and more count as alike.
 const MOST_TIERS: u32 = 5;
@@ -36,12 +37,6 @@ pub(super) struct Active {
     class: u8,
 }
 
-/// A wide run needs at least so many steps.
-pub(super) fn expected_steps(planned: &Planned, kernel: Kernel) -> u32 {
-    let batch = if kernel.is_wide() { planned.run.scenario.workers().min(WIDTH) } else { 1 };
-    planned.chunks().div_ceil(batch).max(1)
-}
-
 impl Active {
     pub fn new(
         planned: &Planned,
@@ -50,10 +45,10 @@ impl Active {
         order: Order,
     ) -> Self {
         let run = &planned.run;
-        let wishes = LISTS_SIZES * u32::from(run.lists_sizes) + TALLIES * u32::from(run.tallies);
+        let wanted = LISTS_SIZES * u32::from(run.lists_sizes) + TALLIES * u32::from(run.tallies);
         let tiers = tiers(run.scenario.workers()).min(MOST_TIERS);
         Self {
-            order: Order { flags: NEW | wishes, ..order },
+            order: Order { flags: NEW | wanted, ..order },
             left: expected_steps(planned, kernel),
             given: 0,
             round: 0,
@@ -157,7 +152,7 @@ impl Packer {
         }
         let cells = 2 + (per_chunk * allowed) as usize;
         let needs_group = class.room == 0 && pool.spare_lanes == 0;
-        let group_size = run.kernel.workgroup_size(&self.tuning);
+        let group_size = self.tuning.workgroup_size(run.kernel);
         if pool.result_cells + cells > binding_cells
             || self.result_cells + cells > ROUND_CELLS
             || needs_group && self.free_lanes < group_size
@@ -216,7 +211,7 @@ impl Packer {
                 arena,
                 banks: pool.banks,
                 workgroups: pool.workgroups,
-                invocations: pool.workgroups * kernel.workgroup_size(&self.tuning),
+                invocations: pool.workgroups * self.tuning.workgroup_size(kernel),
                 orders: start..orders.len(),
                 results: results_at..results_at + HEADER_CELLS + pool.result_cells,
             });

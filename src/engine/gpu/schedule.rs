@@ -6,11 +6,12 @@ use bytemuck::{cast_slice, pod_read_unaligned};
 use prefetch_index::prefetch_index;
 
 use super::device::Dispatch;
-use super::layout::{Cell, HEADER_CELLS, Item, ResultsHeader, WIDTH};
+use super::kernel::{TALLIED, WIDTH};
+use super::layout::{Cell, HEADER_CELLS, Item, ResultsHeader};
 use super::memory::Placement;
 use super::packer::{Active, Packer};
-use super::{TALLIED, Tuning};
-use crate::engine::Totals;
+use super::tuning::Tuning;
+use crate::engine::outcome::Totals;
 use crate::engine::queued::Returned;
 
 /// A run's id is its scenario's number, and then so many bits for its place in that.
@@ -149,7 +150,7 @@ impl Schedule {
             let (header, items) = cells.split_at(HEADER_CELLS);
             let header: ResultsHeader = pod_read_unaligned(cast_slice(header));
             let items = items.get(..header.count as usize);
-            match items.filter(|_| header.canaries == dispatch.invocations) {
+            match items.filter(|_| header.lanes_ended == dispatch.invocations) {
                 _ if header.round != round.number => {
                     return Err("the driver dropped a round or cut it short");
                 }

@@ -3,7 +3,8 @@
 use rand::Rng;
 use wgpu::BufferUsages as Usage;
 
-use super::{Arithmetic, Gpu};
+use super::context::Gpu;
+use super::kernel::Arithmetic;
 use crate::error::Result;
 use crate::scenario::random::{Generator, Seed};
 

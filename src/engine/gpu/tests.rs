@@ -66,7 +66,7 @@ fn engine(backend: Backend, feeders: &[Arc<Feeder>]) -> (Engine, Arc<Mutex<Strin
     let heard = Arc::new(Mutex::new(String::new()));
     let log = heard.clone();
     let tell = move |note: &str| log.lock().unwrap().push_str(note);
-    let engine = Engine::configured(Backend::Cpu, 2, &[], tell).unwrap();
+    let engine = Engine::with_threads(Backend::Cpu, 2).unwrap().with_notes(tell);
     (engine.on(backend, feeders.iter().map(|it| it.clone() as _).collect()), heard)
 }
 
@@ -279,7 +279,7 @@ fn dropped_rounds_give_an_error_or_the_answer_of_the_cpu() {
         // The CPU is held up, so that it cannot take all the work back before the fault shows.
         let feeders = faulty();
         let (mut auto, mut found) = (engine(Backend::Auto, &feeders).0, Vec::new());
-        let has_failed = || crate::engine::Offload::status(&*feeders[0]).fault.is_some();
+        let has_failed = || crate::engine::offload::Offload::status(&*feeders[0]).fault.is_some();
         let wait = || {
             while !has_failed() {
                 std::thread::sleep(Duration::from_millis(1));

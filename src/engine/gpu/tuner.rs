@@ -1,17 +1,22 @@
 //! Picks an adapter's settings by timing them, once for each adapter and driver.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::feeder::lock;
-use super::kernel::Variant;
-use super::layout::WIDTH;
-use super::{Arithmetic, Choice, Gpu, Kernel, Pacing, Tuning, cache};
-use crate::engine::{Backend, Engine, Run};
-use crate::error::{Error, Result};
+use super::cache;
+use super::context::Gpu;
+use super::device::{fault, lock};
+use super::feeder::{Feeder, Pacing};
+use super::kernel::{Arithmetic, Kernel, WIDTH};
+use super::shader::Variant;
+use super::tuning::{Choice, Tuning};
+use super::wgpu_device::WgpuDevice;
+use crate::engine::run::{Backend, Run};
+use crate::engine::simulator::Engine;
+use crate::error::Result;
 use crate::scenario::costs::Costs;
 use crate::scenario::machine::{Load, Machine, Speeds};
 use crate::scenario::random::Seed;
@@ -48,6 +53,11 @@ pub(crate) struct Trial {
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 impl Gpu {
+    /// A feeder with these very settings.
+    pub fn feeder(&self, tuning: Tuning, pacing: Pacing) -> Arc<Feeder> {
+        Feeder::new(&self.name, Arc::new(WgpuDevice::new(self, tuning)), tuning, pacing)
+    }
+
     /// The cached choice if its arithmetic passes the self-test, and else a new one. Setting `stops`
     /// cuts the tuning short.
     pub(crate) fn choice(&self, stops: &AtomicBool) -> Result<Choice> {
@@ -123,7 +133,7 @@ struct Tuner<'a> {
 }
 
 impl Tuner<'_> {
-    /// Settles one setting after another, the weightiest first.
+    /// Settles one setting after another, the most important first.
     fn choose(&mut self) -> Result<Choice> {
         let mut choices = Vec::new();
         for arithmetic in Arithmetic::ALL.into_iter().rev() {
@@ -194,7 +204,7 @@ impl Tuner<'_> {
         let runs = self.runs(technique, choice.lanes / if kernel.is_wide() { WIDTH } else { 1 });
         self.gpu.pipeline(Variant::new(kernel, 1, &tuning));
         let feeder = self.gpu.feeder(tuning, Pacing::TIMING);
-        let mut engine = Engine::with_threads(Backend::Cpu, rayon::current_num_threads().min(4))?;
+        let mut engine = Engine::on_threads(rayon::current_num_threads().min(4))?;
         let checked = &runs[..runs.len().min(CHECKED_RUNS)];
         let expected = engine.run(checked)?;
         let mut engine = engine.on(Backend::Gpu, vec![feeder.clone()]);
@@ -203,8 +213,8 @@ impl Tuner<'_> {
         let before = feeder.counters();
         if engine.run(&runs)?[..checked.len()] != expected {
             let name = &self.gpu.name;
-            return Err(Error::failure(format!(
-                "{name} differs from the CPU; use --backend cpu, and suspect the driver"
+            return Err(fault(format!(
+                "{name} differs from the CPU; use `backend = cpu`, and suspect the driver"
             )));
         }
         let after = feeder.counters();

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kernel::{Arithmetic, Kernel, WIDTH};
 use super::layout::ALLOWED_STEPS;
-use super::packer::expected_steps;
-use super::{Arithmetic, Kernel};
-use crate::engine::{Planned, Planner, Run};
+use crate::engine::planned::{Planned, Planner};
+use crate::engine::run::Run;
 use crate::technique::Family;
 
 /// A lane is far slower than a core, so `auto` keeps a run of more rounds than this on the CPU.
@@ -57,7 +57,7 @@ pub(crate) struct Tuning {
     pub state_is_on_host: bool,
     /// From so many chunks on, a run may get many lanes.
     pub wide_from: u32,
-    /// Whether the kernels count their calls of [`TALLIED`](super::TALLIED).
+    /// Whether the kernels count their calls of [`TALLIED`](super::kernel::TALLIED).
     pub tallies: bool,
 }
 
@@ -66,6 +66,10 @@ impl Tuning {
 
     pub fn steps(&self, kernel: Kernel) -> u32 {
         self.choice.steps_by_kernel[kernel as usize]
+    }
+
+    pub(super) fn workgroup_size(&self, kernel: Kernel) -> u32 {
+        if kernel.is_wide() { WIDTH } else { self.choice.workgroup_size }
     }
 
     /// Whether `auto` would never give the run to the device.
@@ -87,7 +91,7 @@ impl Tuning {
                 64..=MOST_WIDE_WORKERS => planned.chunks() >= self.wide_from,
                 _ => false,
             };
-        Some(match planned.plan.family {
+        Some(match planned.plan.family() {
             Family::Dealt if is_wide => Kernel::WideDealt,
             Family::Listed if is_wide => Kernel::WideListed,
             Family::Dealt => Kernel::Dealt,
@@ -98,6 +102,12 @@ impl Tuning {
             Family::Own => return None,
         })
     }
+}
+
+/// A wide run needs at least so many steps.
+pub(super) fn expected_steps(planned: &Planned, kernel: Kernel) -> u32 {
+    let batch = if kernel.is_wide() { planned.run.scenario.workers().min(WIDTH) } else { 1 };
+    planned.chunks().div_ceil(batch).max(1)
 }
 
 /// A quarter of the memory that this process may use, which a job on a shared node is limited in.

@@ -8,11 +8,12 @@ use bytemuck::cast_slice;
 use foldhash::HashMap;
 use wgpu::BufferUsages as Usage;
 
-use super::device::{Buffer, Device, Piece, Round};
-use super::feeder::lock;
-use super::kernel::Variant;
+use super::context::Gpu;
+use super::device::{Buffer, Device, Piece, Round, lock};
+use super::kernel::Kernel;
 use super::layout::{CELL_BYTES, Cell, HEADER_CELLS, WORD_BYTES};
-use super::{Gpu, Kernel, Tuning};
+use super::shader::Variant;
+use super::tuning::Tuning;
 use crate::error::Result;
 
 const STORAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);

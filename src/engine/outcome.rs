@@ -1,0 +1,54 @@
+//! The result of a run.
+
+use super::planned::Planned;
+use super::run::Lists;
+use crate::technique::Family;
+use crate::technique::weighted::Tally;
+
+/// How a run went.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The time in seconds at which the last task ends.
+    pub t_par: f64,
+    /// How many chunks were handed out.
+    pub chunks: u32,
+    /// Their sizes in hand-out order, if [`Run::with_sizes`](crate::Run::with_sizes) asked for them.
+    pub sizes: Vec<u32>,
+    /// 1 − the mean over the workers of the time at which each ends its last chunk / T_par.
+    pub load_imbalance: f64,
+    /// The share of T_par that the master spends serving requests that get a chunk.
+    pub master_utilisation: f64,
+    /// What each worker did, for AWF to learn from.
+    pub(crate) tallies: Vec<Tally>,
+}
+
+/// What both engines add up during a run.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Totals {
+    /// When the last task ends, on the availability's clock.
+    pub end_s: f64,
+    pub chunks: u32,
+    /// The sum over the replies of the time from the request's arrival to the end of the work.
+    pub engaged_s: f64,
+}
+
+impl Outcome {
+    pub(super) fn new(planned: &Planned, totals: Totals, Lists { sizes, tallies }: Lists) -> Self {
+        let Planned { run, plan, .. } = planned;
+        let (scenario, Totals { end_s, chunks, engaged_s }) = (&run.scenario, totals);
+        let (t_par, workers) = (end_s - run.start_s, scenario.workers());
+        let replies =
+            f64::from(if plan.family() == Family::Dealt { chunks.min(workers) } else { chunks });
+        // Until its last chunk ends, a worker is engaged or has a request on its way.
+        let mean_end_s = (engaged_s + replies * scenario.delay_s) / f64::from(workers);
+        Self {
+            t_par,
+            chunks,
+            sizes,
+            load_imbalance: (1.0 - mean_end_s / t_par).max(0.0),
+            master_utilisation: replies * scenario.overhead_s / t_par,
+            tallies,
+        }
+    }
+}

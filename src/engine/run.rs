@@ -1,0 +1,100 @@
+//! What an engine is asked to simulate, and where.
+
+use crate::scenario::Scenario;
+use crate::technique::weighted::{self, History, Tally, Weights};
+use crate::technique::{Constants, Kind, Plan, Technique};
+
+/// Where runs are simulated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Backend {
+    /// Hardware GPUs where they pay, and the CPU otherwise
+    #[default]
+    Auto,
+    /// The CPU alone
+    Cpu,
+    /// The shaders alone, on any adapter, a software one too
+    Gpu,
+}
+
+/// One technique on one scenario.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub(super) scenario: Scenario,
+    pub(super) technique: Technique,
+    pub(super) lists_sizes: bool,
+    /// When the first requests are sent, on the availability's clock.
+    pub(super) start_s: f64,
+    /// For WF and AWF after a first time step.
+    pub(super) weights: Option<Weights>,
+    /// Whether `Outcome::tallies` is wanted, which only the weighted family can give.
+    pub(super) tallies: bool,
+}
+
+impl Run {
+    /// A run that reports its time and the number of its chunks.
+    pub fn new(scenario: &Scenario, technique: Technique) -> Self {
+        let scenario = scenario.clone();
+        Self {
+            scenario,
+            technique,
+            lists_sizes: false,
+            start_s: 0.0,
+            weights: None,
+            tallies: false,
+        }
+    }
+
+    /// Also asks for [`Outcome::sizes`](crate::Outcome::sizes).
+    pub fn with_sizes(self) -> Self {
+        Self { lists_sizes: true, ..self }
+    }
+
+    /// The run as a loop of a time-stepping application, which starts at `start_s`. `history` is
+    /// what AWF has measured in earlier steps.
+    pub(crate) fn in_step(self, start_s: f64, history: Option<&History>) -> Self {
+        let weights = match history {
+            Some(history) => Some(history.weights()),
+            None if self.technique.kind() == Kind::Wf && start_s > 0.0 => {
+                Some(weighted::by_rate_at(&self.scenario.platform, start_s))
+            }
+            None => None,
+        };
+        Self { start_s, weights, tallies: self.technique.learns(), ..self }
+    }
+
+    pub(super) fn plan(&self) -> Plan {
+        let plan = self.technique.plan(&self.scenario);
+        let given = Plan { constants: Constants::Weighted(weighted::GIVEN), ..plan };
+        if self.weights.is_some() { given } else { plan }
+    }
+
+    /// Whether it ends as `other` does, given the same scenario and plan.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.lists_sizes, self.start_s, self.tallies, &self.weights)
+            == (other.lists_sizes, other.start_s, other.tallies, &other.weights)
+    }
+
+    /// What the weighted family's weights are multiples of.
+    pub(super) fn rates(&self) -> &[f64] {
+        self.weights.as_deref().unwrap_or(self.scenario.platform.first_rates())
+    }
+
+    pub(super) fn first_arrival_s(&self) -> f64 {
+        self.start_s + self.scenario.delay_s
+    }
+
+    /// Empty lists, of the right length.
+    pub(super) fn lists(&self) -> Lists {
+        let workers = if self.tallies { self.scenario.workers() as usize } else { 0 };
+        Lists { sizes: Vec::new(), tallies: vec![Tally::default(); workers] }
+    }
+}
+
+/// What is recorded about a run's chunks, if it asks for that.
+#[derive(Default)]
+pub(crate) struct Lists {
+    pub(super) sizes: Vec<u32>,
+    pub(super) tallies: Vec<Tally>,
+}
