@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::flags::with_flags;
@@ -28,21 +28,18 @@ pub(super) enum DatasetCommand {
         /// A folder that `sweep` wrote
         dataset: PathBuf,
     },
-    Rerun(Rerun),
-}
-
-/// Simulate one scenario again, and compare its rows bit for bit
-#[derive(Args)]
-#[command(after_help = "Example:\n  loopcast dataset rerun out/dataset --scenario 42")]
-pub(super) struct Rerun {
-    /// A folder that `sweep` wrote
-    dataset: PathBuf,
-    /// The rows' value in the column `scenario`
-    #[arg(long, value_name = "ID", value_parser = crate::scenario::units::count)]
-    scenario: u64,
-    /// The folder that the sweep's paths start from [default: the one that they started from]
-    #[arg(long, value_name = "DIR")]
-    inputs: Option<PathBuf>,
+    /// Simulate one scenario again, and compare its rows bit for bit
+    #[command(after_help = "Example:\n  loopcast dataset rerun out/dataset --scenario 42")]
+    Rerun {
+        /// A folder that `sweep` wrote
+        dataset: PathBuf,
+        /// The rows' value in the column `scenario`
+        #[arg(long, value_name = "ID", value_parser = crate::scenario::units::count)]
+        scenario: u64,
+        /// The folder that the sweep's paths start from [default: the one that they started from]
+        #[arg(long, value_name = "DIR")]
+        inputs: Option<PathBuf>,
+    },
 }
 
 impl DatasetCommand {
@@ -50,7 +47,7 @@ impl DatasetCommand {
         match self {
             Self::Info { dataset } => info(&dataset, common),
             Self::Verify { dataset } => verify(&dataset, common),
-            Self::Rerun(command) => command.run(common),
+            Self::Rerun { dataset, scenario, inputs } => rerun(&dataset, scenario, inputs, common),
         }
     }
 }
@@ -106,33 +103,26 @@ fn verify(path: &Path, common: &Common) -> Result<()> {
     refuse!(Damaged: "{} is not whole: {fault}{more}; {}", path.display(), fault.mend())
 }
 
-impl Rerun {
-    fn run(self, common: &Common) -> Result<()> {
-        let (folder, mut engine) = (Folder::open(&self.dataset)?, common.engine()?);
-        let again = folder.rerun(self.scenario, self.inputs.as_deref(), &mut engine)?;
-        for name in &again.unknown_columns {
-            print::note(&format!(
-                "note: this release does not write {name}, so it is not compared"
-            ));
-        }
-        let json = json!({"scenario": self.scenario, "backend": engine.usage().backend(), "results": again});
-        print::result(common, print::merged([json, json!(engine.usage())]), || {
-            let rows = again.outcomes.iter().map(|(technique, it)| {
-                vec![
-                    technique.to_string(),
-                    time(it.t_par),
-                    figure(it.t_par / again.t_ideal),
-                    count(it.chunks.into()),
-                    percent(it.load_imbalance),
-                    percent(it.master_utilisation),
-                ]
-            });
-            let headings = ["<technique", "T_par", "τ", "chunks", "imbalance", "master busy"];
-            format!(
-                "Scenario {} gives the stored bits in every column.\n\n{}",
-                self.scenario,
-                print::table(&headings, rows)
-            )
-        })
+fn rerun(path: &Path, scenario: u64, inputs: Option<PathBuf>, common: &Common) -> Result<()> {
+    let (folder, mut engine) = (Folder::open(path)?, common.engine()?);
+    let again = folder.rerun(scenario, inputs.as_deref(), &mut engine)?;
+    for name in &again.unknown_columns {
+        print::note(&format!("note: this release does not write {name}, so it is not compared"));
     }
+    let json = json!({"scenario": scenario, "backend": engine.usage().backend(), "results": again});
+    print::result(common, print::merged([json, json!(engine.usage())]), || {
+        let rows = again.outcomes.iter().map(|(technique, it)| {
+            vec![
+                technique.to_string(),
+                time(it.t_par),
+                figure(it.t_par / again.t_ideal),
+                count(it.chunks.into()),
+                percent(it.load_imbalance),
+                percent(it.master_utilisation),
+            ]
+        });
+        let headings = ["<technique", "T_par", "τ", "chunks", "imbalance", "master busy"];
+        let table = print::table(&headings, rows);
+        format!("Scenario {scenario} gives the stored bits in every column.\n\n{table}")
+    })
 }

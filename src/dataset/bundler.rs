@@ -16,27 +16,34 @@ const BUNDLE_SCENARIOS: usize = 16;
 /// A bundle ends early once its platforms take this much, and no more than this is kept for reuse.
 const PLATFORM_BYTES: u64 = 64 << 20;
 
-/// Yields bundles of consecutive scenarios of one workload.
-pub(super) struct Bundler<'a, I> {
-    grid: &'a Grid,
+/// Bundles of consecutive scenarios of one workload.
+pub(super) fn bundles(
+    grid: &Grid,
     files: Files,
-    /// The scenarios that are left: some of one span, and the further spans.
+    mut spans: impl Iterator<Item = Span>,
+) -> impl Iterator<Item = Result<Bundle<'_>>> {
+    let mut bundler = Bundler { files, ..Bundler::default() };
+    std::iter::from_fn(move || {
+        while bundler.span.is_empty() {
+            bundler.span = spans.next()?;
+        }
+        Some(bundler.bundle(grid))
+    })
+}
+
+#[derive(Default)]
+struct Bundler {
+    files: Files,
+    /// What is left of the present span.
     span: Span,
-    spans: I,
     /// The platforms of the present pass over the grid, and their size.
     pass: u64,
     platforms: HashMap<Seed, Shared<Arc<Platform>>>,
     platform_bytes: u64,
 }
 
-impl<'a, I> Bundler<'a, I> {
-    pub fn new(grid: &'a Grid, files: Files, spans: I) -> Self {
-        let platforms = HashMap::new();
-        Self { grid, files, span: 0..0, spans, pass: 0, platforms, platform_bytes: 0 }
-    }
-
-    fn bundle(&mut self) -> Result<Bundle<'a>> {
-        let grid = self.grid;
+impl Bundler {
+    fn bundle<'a>(&mut self, grid: &'a Grid) -> Result<Bundle<'a>> {
         let loop_seed = |position: &Position| {
             grid.seed.of("workload").nth(position.workload).nth(position.ids.replication)
         };
@@ -94,16 +101,5 @@ impl<'a, I> Bundler<'a, I> {
             self.platforms.insert(seed, Shared::default());
         }
         self.platforms.get(&seed).cloned().unwrap_or_default()
-    }
-}
-
-impl<'a, I: Iterator<Item = Span>> Iterator for Bundler<'a, I> {
-    type Item = Result<Bundle<'a>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        while self.span.is_empty() {
-            self.span = self.spans.next()?;
-        }
-        Some(self.bundle())
     }
 }

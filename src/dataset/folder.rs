@@ -91,13 +91,12 @@ impl Folder {
         };
         let recorded: Vec<Receipt> = receipts.iter().filter_map(read).collect::<Result<_>>()?;
         let mut manifest = Manifest::read(path)?;
-        let mut parts = BTreeMap::new();
-        let mut add = |part: Part| parts.insert((part.scenarios.start, part.scenarios.end), part);
-        manifest.parts.drain(..).for_each(|part| drop(add(part)));
         for receipt in recorded.into_iter().filter(|it| !it.part.scenarios.is_empty()) {
             manifest.devices.extend(receipt.devices);
-            add(receipt.part);
+            manifest.parts.push(receipt.part);
         }
+        let by_span = |part: Part| ((part.scenarios.start, part.scenarios.end), part);
+        let parts: BTreeMap<_, _> = manifest.parts.into_iter().map(by_span).collect();
         manifest.parts = parts.into_values().filter(|part| files.remove(&part.file())).collect();
         manifest.scenarios =
             manifest.parts.iter().map(|it| it.scenarios.end).fold(manifest.scenarios, u64::max);
@@ -112,10 +111,14 @@ impl Folder {
 
     /// The sweep that made it. `inputs` is the folder that its paths start from, if that has moved.
     pub fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
-        self.manifest.sweep(inputs).map_err(|error| {
-            let message = format!("{error}. If its files have moved, give `inputs = DIR`");
-            Error::new(error.kind(), message).in_file(&self.path)
-        })
+        let Manifest { sweep, seed, scenarios, inputs_folder, .. } = &self.manifest;
+        let folder = inputs.unwrap_or(Path::new(inputs_folder));
+        let sweep =
+            Sweep::new(sweep, "its sweep", folder, *seed, Some(*scenarios)).map_err(|error| {
+                let message = format!("{error}. If its files have moved, give `inputs = DIR`");
+                Error::new(error.kind(), message).in_file(&self.path)
+            })?;
+        Ok(self.manifest.with_own_techniques(sweep))
     }
 
     /// Checks every part against its checksum, and returns all faults. A whole dataset has none.
@@ -148,14 +151,12 @@ impl Folder {
             }
         }
         for file in self.strays.iter().cloned() {
-            let checksum =
-                std::fs::read(self.path.join(&file)).map(|it| stored::checksum(&it)).ok();
-            faults.push(
-                match self.manifest.parts.iter().find(|it| Some(&it.xxh64) == checksum.as_ref()) {
-                    Some(original) => Fault::Duplicate { file, other: original.file() },
-                    None => Fault::Stray { file },
-                },
-            );
+            let sum = std::fs::read(self.path.join(&file)).map(|it| stored::checksum(&it)).ok();
+            let original = self.manifest.parts.iter().find(|it| Some(&it.xxh64) == sum.as_ref());
+            faults.push(match original {
+                Some(original) => Fault::Duplicate { file, other: original.file() },
+                None => Fault::Stray { file },
+            });
         }
         faults
     }

@@ -119,13 +119,6 @@ impl Manifest {
         refuse!(Damaged: "{} is damaged, as it lists {why}; {mend}", path.display())
     }
 
-    /// The sweep that made the dataset. `inputs` is where its files are now, if they have moved.
-    pub(super) fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
-        let folder = inputs.unwrap_or(Path::new(&self.inputs_folder));
-        let sweep = Sweep::new(&self.sweep, "its sweep", folder, self.seed, Some(self.scenarios))?;
-        Ok(self.with_own_techniques(sweep))
-    }
-
     /// A sweep that names the same techniques as the stored text gets the stored list, whatever
     /// those names stand for in this release.
     pub(super) fn with_own_techniques(&self, mut sweep: Sweep) -> Sweep {

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::broad;
-use super::bundler::Bundler;
 use super::drawn::{Bundle, Drawn, Lineage, MOST_SCENARIOS, Repeats, Span};
 use super::grid::Grid;
+use super::{broad, bundler};
 use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::inputs::Files;
@@ -80,7 +79,8 @@ impl Sweep {
         Self::new(&text, &name, folder, seed, scenarios)
     }
 
-    /// As [`read`](Self::read), from a sweep file's text. Its paths start from the current folder.
+    /// As [`read`](Self::read), from a sweep file's text. Its paths start from the current folder,
+    /// and errors name "the sweep" as their file.
     pub fn parse(text: &str, seed: u64, scenarios: Option<u64>) -> Result<Self> {
         Self::new(text, "the sweep", Path::new(""), seed, scenarios)
     }
@@ -177,7 +177,7 @@ impl Sweep {
     ) -> Box<dyn Iterator<Item = Result<Bundle<'a>>> + Send + 'a> {
         let spans = spans.into_iter();
         match &self.grid {
-            Some(grid) => Box::new(Bundler::new(grid, self.files.clone(), spans)),
+            Some(grid) => Box::new(bundler::bundles(grid, self.files.clone(), spans)),
             None => {
                 Box::new(spans.flat_map(|it| broad::bundles(self.seed, self.repeats, it)).map(Ok))
             }
