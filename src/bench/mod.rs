@@ -128,7 +128,7 @@ fn same_bits(gpu: &Gpu, found: &[Outcome], expected: &[Outcome]) -> Result<()> {
     match found.iter().zip(expected).filter(|(found, expected)| found != expected).count() {
         0 => Ok(()),
         wrong => Err(Error::failure(format!(
-            "{} differs from the CPU in {wrong} of {} runs; use --backend cpu, and suspect the driver",
+            "{} differs from the CPU in {wrong} of {} runs; use `backend = cpu`, and suspect the driver",
             gpu.name,
             expected.len()
         ))),

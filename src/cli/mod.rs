@@ -93,8 +93,8 @@ impl Cli {
             Command::Jobs(command) => command.run(common),
             Command::Rsm(command) => command.run(common),
             Command::Devices(command) => command.run(common),
-            Command::Completions(command) => command.run(common),
-            Command::Man(command) => command.run(common),
+            Command::Completions(command) => command.run(Cli::command(), common),
+            Command::Man(command) => command.run(Cli::command(), common),
         }
     }
 }
@@ -117,5 +117,34 @@ pub fn command() -> ExitCode {
             print::note(&format!("error: {error}"));
             ExitCode::from(if error.is_bad_input() { 2 } else { 1 })
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(command: &clap::Command, name: &str) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let whole = help.replace("\\\n", " ");
+        let examples: Vec<&str> = whole.lines().filter(|it| it.trim().starts_with(name)).collect();
+        assert!(!examples.is_empty(), "{name} has no example");
+        for example in examples {
+            let words = shlex::split(example).unwrap();
+            let words = words.into_iter().take_while(|word| word != ">" && word != "|");
+            Cli::command()
+                .try_get_matches_from(words)
+                .unwrap_or_else(|it| panic!("{example}: {it}"));
+        }
+        for flag in command.get_arguments() {
+            assert!(flag.get_help().is_some(), "{name} does not explain {}", flag.get_id());
+        }
+        command.get_subcommands().for_each(|it| check(it, &format!("{name} {}", it.get_name())));
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        Cli::command().debug_assert();
+        check(&Cli::command(), "loopcast");
     }
 }

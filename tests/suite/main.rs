@@ -24,7 +24,6 @@ mod faults;
 #[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]
-mod layers;
 #[cfg(feature = "cli")]
 mod own;
 #[cfg(feature = "cli")]

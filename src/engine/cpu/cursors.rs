@@ -36,7 +36,6 @@ impl<'a> Cursors<'a> {
     pub fn new(platform: &'a Platform) -> Self {
         let cursor = |(worker, &rate): (usize, &f64)| {
             let place = platform.place(worker);
-
             let last_flop =
                 platform.curve_at(place).map_or(0.0, |curve| curve.flop[curve.segments()]);
             let until_s = if place.segments > 0 { 0.0 } else { f64::INFINITY };

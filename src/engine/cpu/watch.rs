@@ -11,4 +11,4 @@ pub(crate) struct Chunk {
 }
 
 /// Sees each chunk in hand-out order, with the place of its run among those simulated together.
-pub(in crate::engine) type Watch<'a> = Option<&'a mut dyn FnMut(usize, Chunk)>;
+pub(crate) type Watch<'a> = Option<&'a mut dyn FnMut(usize, Chunk)>;

@@ -17,11 +17,8 @@ use super::wgpu_device::WgpuDevice;
 use crate::engine::run::{Backend, Run};
 use crate::engine::simulator::Engine;
 use crate::error::Result;
-use crate::scenario::costs::Costs;
-use crate::scenario::machine::{Load, Machine, Speeds};
-use crate::scenario::random::Seed;
-use crate::scenario::shape::Shape;
-use crate::{Scenario, Technique};
+use crate::scenario::random::{Seed, unit};
+use crate::{Availability, Platform, Scenario, Technique, Workload};
 
 /// A trial starts only if one as long as the longest so far would end within this time.
 const TIME_LIMIT: Duration = Duration::from_secs(9);
@@ -30,7 +27,8 @@ const ROUND_S: f64 = 0.01;
 /// A setting must be this much faster than the best so far to replace it.
 const LEAST_GAIN: f64 = 1.05;
 const SELF_TEST_CASES: u32 = 1 << 13;
-/// The workers of the trials' scenarios, and how many of those there are.
+/// The size of the trials' scenarios, and how many of those there are.
+const TASKS: u32 = 1 << 13;
 const WORKERS: u32 = 64;
 const SCENARIOS: usize = 16;
 /// So many of a trial's runs are repeated on the CPU.
@@ -98,14 +96,17 @@ impl Gpu {
     }
 }
 
-/// Half of them have availability that varies, as in `broad`.
+/// Exponential costs on unequal workers. In half of the scenarios availability varies, as in `broad`.
 fn scenarios() -> Result<Vec<Scenario>> {
-    let costs = Costs::drawn(1 << 13, "exponential:mean=3e8", None, Shape::Flat)?;
-    let scenario = |draw: usize| {
-        let load = ["uniform:low=0.1,high=1,every=5,cycle=160", "uniform:low=0.1,high=1"][draw % 2];
-        let machine = Machine::new(Speeds::Listed(vec![(WORKERS, 1e9)]), Load::parse(load)?)?;
-        let seed = Seed(draw as u64);
-        Scenario::new(costs.draw(seed, 1e9)?, machine.draw(seed)?, 1e-5, 1e-5)
+    let scenario = |draw| {
+        let mut generator = Seed(draw as u64).generator();
+        let costs = (0..TASKS).map(|_| -3e8 * libm::log(1.0 - unit(&mut generator))).collect();
+        let steps = if draw % 2 == 0 { 32 } else { 1 };
+        let mut stamp = |step| (5.0 * f64::from(step), 0.1 + 0.9 * unit(&mut generator));
+        let cycle = |_| Availability::cyclic(&Vec::from_iter((0..steps).map(&mut stamp)), 160.0);
+        let cycles: Vec<_> = (0..WORKERS).map(cycle).collect::<Result<_>>()?;
+        let platform = Platform::new(&Vec::from_iter(cycles.iter().map(|it| (1e9, it))))?;
+        Scenario::new(Workload::from_flop(costs)?, platform, 1e-5, 1e-5)
     };
     (0..SCENARIOS).map(scenario).collect()
 }
