@@ -73,11 +73,11 @@ mod report;
 #[cfg(feature = "cli")]
 pub mod rsm;
 #[cfg(feature = "selector")]
-mod selector;
+pub mod selector;
 #[cfg(feature = "cli")]
 mod study;
 #[cfg(feature = "cli")]
-mod train;
+pub mod train;
 
 #[cfg(feature = "cli")]
 pub use cli::command;

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::flags::with_flags;
 use super::options::{Common, TrainingFlags, selector};
 use super::{dataset, print, train};
 use crate::error::Result;
-use crate::files::output::{Output, lines};
-use crate::report::evaluation::{self, Section};
-use crate::scenario::random::Seed;
-use crate::train::Corpus;
-use crate::train::evaluate::{Exam, HoldOut};
+use crate::files::output::Output;
+use crate::report::evaluation;
+use crate::train::{HoldOut, Purpose};
 
 /// Score a model on scenarios that it was not trained on, or cross-validate without one
 #[derive(Args)]
@@ -40,37 +39,20 @@ pub(super) struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, common: &Common) -> Result<()> {
-        let (model, plan) =
-            (self.model.as_deref().map(selector).transpose()?, self.training.plan(common, None)?);
-        let dataset = dataset::open(&self.datasets)?;
+        let selector = self.model.as_deref().map(selector).transpose()?;
+        let (trainer, dataset) = (self.training.trainer(common)?, dataset::open(&self.datasets)?);
         let report_out = self.report.map(|path| Output::file(&path, self.force)).transpose()?;
-        let factor = self.hold_out.as_ref().map(|it| it.column.as_str());
-        let corpus =
-            print::with_bar("reading", |progress| Corpus::to_score(&dataset, factor, progress))?;
-        train::note_repeats(&corpus);
-        let exam = Exam::new(&corpus, Seed(common.seed), true);
-        let scores = match (model, &self.hold_out) {
-            (Some(model), _) => exam.of_model(&model.0),
-            (None, Some(it)) => {
-                print::with_bar("training", |progress| exam.hold_out(&plan, it, progress))
-            }
-            (None, None) => {
-                print::with_bar("training", |progress| exam.cross_validate(&plan, progress))
-            }
+        let set = selector.as_ref().map(|it| it.feature_set()).unwrap_or_default();
+        let purpose = self.hold_out.map_or(Purpose::Scoring, Purpose::HoldOut);
+        let examples = train::read(&dataset, set, purpose)?;
+        let mut scores = match selector {
+            Some(selector) => trainer.evaluate(&selector, &examples),
+            None => trainer.cross_validate(&examples, &train::bar()),
         }?;
         print::notes(scores.note.as_slice());
-        let sections = evaluation::sections(&scores);
-        if let Some(out) = report_out {
-            out.commit_file(evaluation::page(&dataset.name, &sections).as_bytes())?;
-        }
-        print::result(common, &scores, || sections.iter().map(text).collect::<Vec<_>>().join("\n"))
+        scores.note = scores.note.as_deref().map(with_flags);
+        let document = evaluation::document(&dataset.name, &scores, true);
+        report_out.map_or(Ok(()), |out| out.commit_file(&document.html()))?;
+        print::result(common, &scores, || evaluation::text(&document))
     }
-}
-
-pub(super) fn text(section: &Section) -> String {
-    let tables = section
-        .tables
-        .iter()
-        .map(|it| format!("\n{}", print::table(&it.headings, it.rows.clone())));
-    lines(&section.sentences) + &tables.collect::<String>()
 }

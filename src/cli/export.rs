@@ -9,10 +9,7 @@ use super::options::{Common, ModelFlags};
 use super::scenario::{self, ScenarioFlags};
 use super::{dataset, print};
 use crate::error::Result;
-use crate::files::output::Output;
 use crate::report::words::count;
-use crate::scenario::random::Seed;
-use crate::train::{Corpus, aslib};
 
 /// Hand over to other tools
 #[derive(Subcommand)]
@@ -99,15 +96,13 @@ impl Export {
 impl Onnx {
     fn run(self, common: &Common) -> Result<()> {
         let (selector, techniques) = self.model.load()?;
-        let model = selector.0;
-        Output::file(&self.out, self.force)?.commit_file(&model.to_onnx(&techniques))?;
-        let json = json!({"feature_set": model.feature_set, "features": model.features, "techniques": techniques});
+        selector.export_onnx(&self.out, &techniques, self.force)?;
+        let (set, features) = (selector.feature_set(), selector.feature_set().names());
+        let json = json!({"feature_set": set, "features": features, "techniques": techniques});
         print::result(common, json, || {
-            let (features, out) = (model.features.len(), self.out.display());
-            format!(
-                "Wrote {out}: {features} features in, the τ of {} techniques out.",
-                techniques.len()
-            )
+            let (out, features, techniques) =
+                (self.out.display(), features.len(), techniques.len());
+            format!("Wrote {out}: {features} features in, the τ of {techniques} techniques out.")
         })
     }
 }
@@ -126,17 +121,11 @@ impl Csv {
 impl Aslib {
     fn run(self, common: &Common) -> Result<()> {
         let dataset = dataset::open(&[self.dataset])?;
-        let out = Output::folder(&self.out, self.force, aslib::is_aslib_file)?;
-        let corpus =
-            print::with_bar("reading", |progress| Corpus::to_score(&dataset, None, progress))?;
-        aslib::export(&corpus, Seed(common.seed), out)?;
-        let (instances, algorithms) = (corpus.len(), corpus.techniques.len());
+        let instances =
+            dataset.export_aslib(&self.out, common.seed, self.force, &print::bar("reading", 1))?;
+        let (algorithms, out) = (dataset.techniques().len(), self.out.display());
         print::result(common, json!({"instances": instances, "algorithms": algorithms}), || {
-            format!(
-                "Wrote {} instances under {algorithms} algorithms to {}.",
-                count(instances),
-                self.out.display()
-            )
+            format!("Wrote {} instances under {algorithms} algorithms to {out}.", count(instances))
         })
     }
 }

@@ -9,13 +9,11 @@ use clap::Args;
 use super::print;
 use crate::engine::{Backend, Engine};
 use crate::error::{Result, refuse};
-use crate::learn::{Class, Training};
-use crate::scenario::random::Seed;
 use crate::scenario::units;
 use crate::selector::Selector;
 use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
-use crate::train::{Budget, Plan};
+use crate::train::{Budget, Class, Trainer};
 
 #[derive(Args)]
 #[command(next_help_heading = "General", next_display_order = 900)]
@@ -70,21 +68,10 @@ pub(super) struct TrainingFlags {
 }
 
 impl TrainingFlags {
-    pub fn plan<'a>(&self, common: &Common, checkpoints: Option<&'a Path>) -> Result<Plan<'a>> {
-        let Self { search, members, epochs, .. } = *self;
-        if search.is_none() && self.class.len() > 1 {
-            refuse!("--class is given several times; add --search BUDGET to choose among them");
-        }
-        let classes =
-            Class::ALL.into_iter().filter(|it| self.class.is_empty() || self.class.contains(it));
-        let training = Training {
-            members,
-            epochs,
-            on_gpu: self.train_gpu,
-            seed: Seed(common.seed),
-            checkpoints,
-        };
-        Ok(Plan { classes: classes.collect(), search, training })
+    pub fn trainer(self, &Common { seed, .. }: &Common) -> Result<Trainer> {
+        let Self { search, class: classes, members, epochs, train_gpu } = self;
+        let trainer = Trainer { classes, search, members, epochs, train_gpu, seed };
+        trainer.check().map(|()| trainer)
     }
 }
 
@@ -105,13 +92,13 @@ pub(super) struct ModelFlags {
 impl ModelFlags {
     pub fn load(&self) -> Result<(Selector, Vec<Technique>)> {
         let selector = selector(&self.model)?;
-        let mut techniques = selector.0.among(&named(&self.technique))?;
+        let mut techniques = selector.techniques(&named(&self.technique))?;
         if let Some(runtime) = self.runtime {
             techniques.retain(|&technique| runtime.runs(technique));
             if techniques.is_empty() {
+                let name = runtime.name();
                 refuse!(
-                    "{} can run none of these techniques; `loopcast techniques` lists its own",
-                    runtime.name()
+                    "{name} can run none of these techniques; `loopcast techniques` lists its own"
                 );
             }
         }

@@ -7,17 +7,12 @@ use serde_json::json;
 
 use super::options::{Common, TrainingFlags};
 use super::sweep::SweepFlags;
-use super::train::ModelWriter;
-use super::{dataset, evaluate, print};
-use crate::dataset::{Folder, Shard, manifest};
-use crate::error::{Result, refuse};
-use crate::files::output::{Output, check_free};
+use super::{dataset, print, train};
+use crate::dataset::Shard;
+use crate::error::Result;
 use crate::report::evaluation;
-use crate::scenario::random::Seed;
-use crate::selector::Model;
-use crate::selector::store::is_model_file;
-use crate::train::Corpus;
-use crate::train::evaluate::Exam;
+use crate::selector::FeatureSet;
+use crate::train::Purpose;
 
 /// Sweep, train, evaluate and export in one go; the same command resumes
 #[derive(Args)]
@@ -38,62 +33,20 @@ pub(super) struct Pipeline {
 impl Pipeline {
     pub fn run(self, common: &Common) -> Result<()> {
         let sweep = self.flags.load(&self.sweep, common)?;
-        let [dataset_at, model_at, onnx_at] =
-            ["dataset", "model", "selector.onnx"].map(|name| self.out.join(name));
-        // What would be refused later is refused before the work is done.
-        let plan = self.training.plan(common, None)?;
-        // Beside a dataset, the model and the selector are of an earlier run of this command.
-        let replace = self.flags.force || dataset_at.join(manifest::FILE).exists();
-        check_free(&model_at, replace, Some(is_model_file))?;
-        if !self.flags.force && Model::load(&model_at).is_ok_and(|model| model.is_from_train()) {
-            refuse!(
-                "{} already exists, and `loopcast train` made it; move it elsewhere, and run this again",
-                model_at.display()
-            );
-        }
-        let onnx_out = Output::file(&onnx_at, replace)?;
+        let trainer = self.training.trainer(common)?;
+        let out = crate::train::Pipeline::new(&self.out, self.flags.force)?;
+        let (swept, swept_text) =
+            self.flags.simulate(&sweep, &out.dataset, Shard::WHOLE, common)?;
+        let dataset = dataset::open(std::slice::from_ref(&out.dataset))?;
+        let examples = train::read(&dataset, FeatureSet::default(), Purpose::Scoring)?;
+        let scores = out.finish(&trainer, &examples, &train::bar())?;
 
-        let (swept, swept_text) = self.flags.simulate(&sweep, &dataset_at, Shard::WHOLE, common)?;
-        let writer = ModelWriter::new(&model_at, replace)?;
-        let dataset = dataset::open(std::slice::from_ref(&dataset_at))?;
-        let corpus =
-            print::with_bar("reading", |progress| Corpus::to_score(&dataset, None, progress))?;
-        let made_from = Some(format!(
-            "{}; {}",
-            Folder::open(&dataset_at)?.manifest.identity(),
-            plan.identity()
-        ));
-        let model = match Model::load(&model_at) {
-            Ok(model) if model.made_from == made_from && !self.flags.force => {
-                print::note("note: the model is kept, as it has this very data and these settings");
-                model
-            }
-            other => {
-                if other.is_ok() {
-                    print::note(
-                        "note: the model is trained again, as its data or settings have changed",
-                    );
-                }
-                writer.fit(&corpus, &self.training, made_from, common)?.model
-            }
-        };
-        let scores = Exam::new(&corpus, Seed(common.seed), false).of_model(&model)?;
-        onnx_out.commit_file(&model.to_onnx(&model.techniques))?;
-
-        let [dataset_at, model_at, onnx_at] =
-            [dataset_at, model_at, onnx_at].map(|it| it.display().to_string());
-        let places = json!({"dataset": dataset_at, "model": model_at, "onnx": onnx_at});
-        let json = print::merged([
-            json!(scores),
-            swept,
-            json!({"scenarios_scored": scores.scenarios}),
-            places,
-        ]);
-        print::result(common, json, || {
-            let scores = evaluate::text(&evaluation::sections(&scores)[0]);
-            format!(
-                "{swept_text}\n{scores}\nDataset:  {dataset_at}\nModel:    {model_at}\nSelector: {onnx_at}"
-            )
+        let [data, model, onnx] =
+            [out.dataset, out.model, out.onnx].map(|it| it.display().to_string());
+        let own = json!({"scenarios_scored": scores.scenarios, "dataset": data, "model": model, "onnx": onnx});
+        print::result(common, print::merged([json!(scores), swept, own]), || {
+            let scores = evaluation::text(&evaluation::document(&data, &scores, false));
+            format!("{swept_text}\n{scores}\nDataset:  {data}\nModel:    {model}\nSelector: {onnx}")
         })
     }
 }

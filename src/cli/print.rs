@@ -32,12 +32,6 @@ pub(super) fn bar(what: &'static str, total: u64) -> ProgressBar {
     BARS.add(bar.with_prefix(what).with_finish(ProgressFinish::AndClear))
 }
 
-/// Runs `work` under a progress bar, which it tells the share that is done.
-pub(super) fn with_bar<T>(what: &'static str, work: impl FnOnce(&(dyn Fn(f64) + Sync)) -> T) -> T {
-    let bar = bar(what, 10_000);
-    work(&|done| bar.set_position((1e4 * done) as u64))
-}
-
 /// Prints the JSON or the text, as the user asked.
 pub(super) fn result(
     common: &Common,

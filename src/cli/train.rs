@@ -1,21 +1,21 @@
 //! `loopcast train`
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::options::{Common, TrainingFlags};
 use super::{dataset, print};
-use crate::error::{Error, Result, refuse};
-use crate::files::lock::patiently;
-use crate::files::output::Output;
+use crate::dataset::{Dataset, Observer};
+use crate::error::Result;
 use crate::report::words::{count, duration, figure};
-use crate::selector::Learner;
-use crate::selector::store::is_model_file;
-use crate::train::{Corpus, Fitted};
+use crate::selector::FeatureSet;
+use crate::selector::model::Learner;
+use crate::train::{Examples, ModelFolder, Purpose, Trained};
 
 /// Fit a model that predicts each technique's τ; the same command resumes
 ///
@@ -38,122 +38,71 @@ pub(super) struct Train {
     training: TrainingFlags,
 }
 
-/// The sole right to write a model. Until that is saved, checkpoints lie in a folder beside it.
-pub(super) struct ModelWriter {
-    out: Option<Output>,
-    checkpoints: PathBuf,
-    /// On that folder, where the system has such locks.
-    _lock: Option<File>,
+/// The progress bar of a training, whose messages are notes and not warnings.
+pub(super) struct TrainingBar(ProgressBar);
+
+pub(super) fn bar() -> TrainingBar {
+    TrainingBar(print::bar("training", 1))
 }
 
-impl ModelWriter {
-    pub fn new(path: &Path, force: bool) -> Result<Self> {
-        let out = Some(Output::folder(path, force, is_model_file)?);
-        let path = path.canonicalize().unwrap_or_else(|_| path.components().collect());
-        let checkpoints = path.with_added_extension("loopcast-checkpoints");
-        std::fs::create_dir_all(&checkpoints)
-            .map_err(|cause| Error::writing(&checkpoints, cause))?;
-        let lock = File::open(&checkpoints).ok();
-        let tried = lock.as_ref().map(|folder| patiently(|| folder.try_lock()));
-        // A writer that has ended meanwhile has removed the folder.
-        if matches!(tried, Some(Err(TryLockError::WouldBlock))) || !checkpoints.exists() {
-            refuse!(
-                "another process is writing {}; wait for it, or name another --out",
-                path.display()
-            );
-        }
-        Ok(Self { out, checkpoints, _lock: lock })
+impl Observer for TrainingBar {
+    fn progress(&self, done: u64, total: u64) {
+        self.0.progress(done, total);
     }
 
-    /// Trains and saves a model, which notes what it was `made_from`.
-    pub fn fit(
-        mut self,
-        corpus: &Corpus,
-        flags: &TrainingFlags,
-        made_from: Option<String>,
-        common: &Common,
-    ) -> Result<Fitted> {
-        if self.checkpoints.read_dir().is_ok_and(|mut files| files.next().is_some()) {
-            print::note(&format!(
-                "note: resuming from {}, as far as it has the same data and settings",
-                self.checkpoints.display()
-            ));
-        }
-        let plan = flags.plan(common, Some(&self.checkpoints))?;
-        let mut fitted = print::with_bar("training", |progress| plan.fit(corpus, progress))?;
-        fitted.model.made_from = made_from;
-        self.out.take().map(|out| fitted.model.save(out)).transpose()?;
-        let _ = std::fs::remove_dir_all(&self.checkpoints);
-        Ok(fitted)
+    fn warn(&self, text: &str) {
+        print::note(&format!("note: {text}"));
     }
 }
 
-impl Drop for ModelWriter {
-    fn drop(&mut self) {
-        // It stays if it holds checkpoints.
-        let _ = std::fs::remove_dir(&self.checkpoints);
+pub(super) fn read(dataset: &Dataset, set: FeatureSet, purpose: Purpose) -> Result<Examples> {
+    let examples = Examples::read(dataset, set, purpose, &print::bar("reading", 1))?;
+    if let repeats @ 1.. = examples.repeats() {
+        print::note(&format!("note: {} repeated scenarios are counted once", count(repeats)));
     }
-}
-
-pub(super) fn note_repeats(corpus: &Corpus) {
-    if corpus.repeats > 0 {
-        print::note(&format!(
-            "note: {} repeated scenarios are counted once",
-            count(corpus.repeats)
-        ));
-    }
+    Ok(examples)
 }
 
 impl Train {
     pub fn run(self, common: &Common) -> Result<()> {
         let (started, dataset) = (Instant::now(), dataset::open(&self.datasets)?);
-        let writer = ModelWriter::new(&self.out, self.force)?;
-        let corpus = print::with_bar("reading", |progress| Corpus::to_train(&dataset, progress))?;
-        note_repeats(&corpus);
-        let Fitted { model, scenarios, validation_log_rmse, trials } =
-            writer.fit(&corpus, &self.training, None, common)?;
-        let (kept_out, seconds) = (corpus.len() - scenarios, started.elapsed().as_secs_f64());
-        let json = json!({
-            "model": model.learner, "scenarios": scenarios, "kept_out": kept_out, "repeats": corpus.repeats,
-            "validation_log_rmse": validation_log_rmse, "trials": trials, "seconds": seconds,
-        });
-        print::result(common, json, || {
-            let mut classes = std::collections::BTreeSet::new();
-            let leaders =
-                trials.iter().filter(|trial| classes.insert(trial.learner.class())).map(|trial| {
-                    let tried = trials
-                        .iter()
-                        .filter(|it| it.learner.class() == trial.learner.class())
-                        .count();
-                    vec![
-                        trial.learner.class().to_string(),
-                        tried.to_string(),
-                        figure(trial.log_rmse),
-                        settings(trial.learner),
-                    ]
-                });
-            let search = print::table(&["<class", "trials", "best RMSE of ln τ", "<with"], leaders);
+        let folder = ModelFolder::claim(&self.out, self.force)?;
+        let trainer = self.training.trainer(common)?;
+        let examples = read(&dataset, FeatureSet::default(), Purpose::Training)?;
+        let trained = trainer.train_into(&examples, folder, &bar())?;
+        let seconds = started.elapsed().as_secs_f64();
+        print::result(common, print::merged([json!(trained), json!({"seconds": seconds})]), || {
             format!(
                 "Trained {} ({}) on {} scenarios in {}; {} are kept out for `evaluate`.\n\
                  The RMSE of ln τ on the validation scenarios is {}.\n{}Model: {}",
-                model.learner.class(),
-                settings(model.learner),
-                count(scenarios),
+                trained.learner.class(),
+                settings(trained.learner),
+                count(trained.scenarios),
                 duration(seconds),
-                count(kept_out),
-                figure(validation_log_rmse),
-                if trials.is_empty() { String::new() } else { format!("\n{search}\n") },
+                count(trained.kept_out),
+                figure(trained.validation_log_rmse),
+                search_table(&trained),
                 self.out.display()
             )
         })
     }
 }
 
+/// Each class's best trial, if there was a search.
+fn search_table(Trained { trials, .. }: &Trained) -> String {
+    let mut classes = BTreeSet::new();
+    let rows = trials.iter().filter(|it| classes.insert(it.learner.class())).map(|best| {
+        let class = best.learner.class();
+        let tried = trials.iter().filter(|it| it.learner.class() == class).count();
+        vec![class.to_string(), tried.to_string(), figure(best.log_rmse), settings(best.learner)]
+    });
+    let table = print::table(&["<class", "trials", "best RMSE of ln τ", "<with"], rows);
+    if trials.is_empty() { String::new() } else { format!("\n{table}\n") }
+}
+
 fn settings(learner: Learner) -> String {
-    let fields = json!(learner);
-    let knobs = fields.as_object().into_iter().flatten().filter(|field| field.0 != "class");
-    knobs
-        .map(|(name, value)| format!("{} {value}", name.replace('_', " ")))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let json = json!(learner);
+    let fields = json.as_object().into_iter().flatten().filter(|field| field.0 != "class");
+    let fields = fields.map(|(name, value)| format!("{} {value}", name.replace('_', " ")));
+    Vec::from_iter(fields).join(", ")
 }

@@ -46,6 +46,7 @@ pub(crate) use self::drawn::{Bundle, Lineage};
 pub use self::estimate::Estimate;
 pub use self::folder::{Fault, Folder};
 pub use self::observer::Observer;
+pub(crate) use self::observer::step;
 pub use self::read::Dataset;
 pub(crate) use self::read::{Example, Level};
 pub use self::run::{Runner, Summary};

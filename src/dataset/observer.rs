@@ -22,8 +22,8 @@ pub trait Observer: Sync {
 
 impl Observer for () {}
 
-/// Reports the progress through files, and fails if the observer asks to stop.
-pub(super) fn step(observer: &dyn Observer, done: usize, total: usize) -> Result<()> {
+/// Reports the progress, and fails if the observer asks to stop.
+pub(crate) fn step(observer: &dyn Observer, done: usize, total: usize) -> Result<()> {
     observer.progress(done as u64, total as u64);
     if observer.should_stop() { refuse!(Interrupted: "stopped on request") } else { Ok(()) }
 }

@@ -9,6 +9,7 @@ use arrow_array::RecordBatch;
 use super::drawn::{Ids, Lineage};
 use super::folder::Folder;
 use super::manifest::{self, Manifest};
+use super::observer::{Observer, step};
 use super::part::{REMEDY, batches, integers, reals, texts};
 use super::sweep::Sweep;
 use crate::error::{Result, refuse};
@@ -126,7 +127,7 @@ impl Dataset {
     pub(crate) fn scan(
         &self,
         factor: Option<&str>,
-        progress: &dyn Fn(f64),
+        observer: &dyn Observer,
         mut visit: impl FnMut(Example) -> Result<()>,
     ) -> Result<u64> {
         let statistics = Stats::COLUMNS.iter().map(|it| it.0);
@@ -135,7 +136,7 @@ impl Dataset {
         let (mut gatherer, mut files) = (Gatherer::default(), self.files.iter().enumerate());
         for (name, count) in &self.sources {
             for (at, file) in files.by_ref().take(*count) {
-                progress(at as f64 / self.files.len() as f64);
+                step(observer, at, self.files.len())?;
                 let add = |batch: &_| gatherer.add(batch, &self.techniques, factor, &mut visit);
                 batches(file, |it| wanted.contains(&it), add)?;
             }

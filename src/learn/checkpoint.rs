@@ -1,10 +1,11 @@
-//! A network's progress between two rounds of training, from which it goes on to the same bits.
+//! A network's state between two rounds of training, from which it resumes to the same bits.
 
 use std::path::Path;
 
 use crate::disk::stored;
 use crate::error::{Error, Result};
 
+#[derive(Default)]
 pub(super) struct Checkpoint {
     pub rounds_done: u32,
     pub weights: Vec<f32>,
@@ -16,24 +17,17 @@ pub(super) struct Checkpoint {
 
 impl Checkpoint {
     pub fn start(weights: Vec<f32>) -> Self {
-        Self {
-            rounds_done: 0,
-            best_round: 0,
-            best_loss: f32::INFINITY,
-            best_weights: weights.clone(),
-            weights,
-        }
+        Self { best_loss: f32::INFINITY, best_weights: weights.clone(), weights, ..Self::default() }
     }
 
-    /// A file that is absent or damaged only means starting again.
+    /// `None` if the file is absent or damaged, which only means starting again.
     pub fn read(path: &Path) -> Option<Self> {
         let bytes = std::fs::read(path).ok()?;
-        let (_, bytes) =
-            bytes.split_at_checked(16).filter(|it| it.0 == stored::checksum(it.1).as_bytes())?;
+        let (checksum, bytes) = bytes.split_at_checked(16)?;
         let numbers = stored::numbers_from(bytes);
         let (&[rounds_done, best_round, best_loss], both) = numbers.split_first_chunk()?;
         let (weights, best_weights) = both.split_at(both.len() / 2);
-        Some(Self {
+        (checksum == stored::checksum(bytes).as_bytes()).then(|| Self {
             rounds_done: rounds_done as u32,
             weights: weights.to_vec(),
             best_round: best_round as u32,
@@ -46,11 +40,9 @@ impl Checkpoint {
         let head = [self.rounds_done as f32, self.best_round as f32, self.best_loss];
         let bytes = stored::numbers_to(&[&head[..], &self.weights, &self.best_weights].concat());
         let draft = path.with_extension("tmp");
-        path.parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| {
-                std::fs::write(&draft, [stored::checksum(&bytes).as_bytes(), &bytes].concat())
-            })
+        let file = [stored::checksum(&bytes).as_bytes(), &bytes].concat();
+        std::fs::create_dir_all(path.with_file_name(""))
+            .and_then(|()| std::fs::write(&draft, file))
             .and_then(|()| std::fs::rename(&draft, path))
             .map_err(|cause| Error::writing(path, cause))
     }

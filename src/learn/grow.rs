@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::Progress;
+use super::progress::Progress;
+use crate::error::Result;
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
 use crate::selector::trees::{Node, Trees, leaf_of};
 
@@ -23,26 +24,24 @@ pub(crate) struct Growth {
     pub table: bool,
 }
 
+/// Examples whose features are sorted into bins, and how to grow trees on them.
 pub(crate) struct Binned<'a> {
-    examples: &'a [Example<'a>],
+    examples: Vec<Example<'a>>,
+    growth: Growth,
     /// For each feature: the rising thresholds, and how many of them each example lies above.
     columns: Vec<(Vec<f32>, Vec<u8>)>,
+    /// The number of targets.
     width: usize,
 }
 
-/// A node that may still be split, and its examples.
-struct Open {
-    node: usize,
-    rows: Vec<u32>,
-}
-
 impl<'a> Binned<'a> {
-    pub fn new(examples: &'a [Example<'a>]) -> Self {
+    pub fn new(examples: Vec<Example<'a>>, growth: Growth) -> Self {
         let column = |feature: usize| {
             let values = examples.iter().map(|example| example.0[feature]);
             let mut sorted: Vec<f32> = values.clone().collect();
             sorted.sort_by(f32::total_cmp);
-            // Half-way to the next value, rounding in another language cannot cross a threshold.
+            // A threshold lies half-way between two values, so that another language's rounding of a
+            // feature does not cross it.
             let between = |bin: usize| {
                 let value = sorted[bin * sorted.len() / BINS];
                 Some(value.midpoint(*sorted.get(sorted.partition_point(|&it| it <= value))?))
@@ -54,11 +53,11 @@ impl<'a> Binned<'a> {
             (thresholds, bins)
         };
         let columns = (0..examples[0].0.len()).into_par_iter().map(column).collect();
-        Self { examples, columns, width: examples[0].1.len() }
+        Self { width: examples[0].1.len(), examples, growth, columns }
     }
 
     /// The mean of so many trees, each grown on a bootstrap sample unless it is alone.
-    pub fn bagged(&self, trees: u32, growth: Growth, seed: Seed, progress: Progress) -> Trees {
+    pub fn bagged(&self, trees: u32, seed: Seed, progress: Progress) -> Result<Trees> {
         let (mut forest, residuals) = self.start();
         let count = self.examples.len();
         for tree in 0..trees {
@@ -67,62 +66,57 @@ impl<'a> Binned<'a> {
                 |row| if trees == 1 { row } else { (unit(&mut generator) * count as f64) as u32 };
             let mut rows: Vec<u32> = (0..count as u32).map(draw).collect();
             rows.sort_unstable();
-            self.grow(&mut forest, rows, &residuals, 1.0 / trees as f32, growth, &mut generator);
-            progress(f64::from(tree + 1) / f64::from(trees));
+            self.grow(&mut forest, rows, &residuals, 1.0 / trees as f32, &mut generator);
+            progress.report(f64::from(tree + 1) / f64::from(trees))?;
         }
-        forest
+        Ok(forest)
     }
 
-    /// Up to so many trees, each fitted on half the rows to what those before it have left.
+    /// Up to `20 / rate` trees, each fitted on half the rows to the residuals of those before it.
     pub fn boosted(
         &self,
-        trees: u32,
-        rate: f32,
-        growth: Growth,
+        rate: f64,
         validation: &[Example],
         seed: Seed,
         progress: Progress,
-    ) -> Trees {
+    ) -> Result<Trees> {
         let (mut forest, mut residuals) = self.start();
-        let mut left = less(validation, &forest.base);
+        let mut held_out = residuals_of(validation, &forest.base);
         let (mut generator, mut best) = (seed.generator(), (f64::INFINITY, 0, 0, 0));
-        for tree in 1..=trees as usize {
-            let rows = (0..self.examples.len() as u32)
-                .filter(|&row| row == 0 || unit(&mut generator) < 0.5);
-            let (rows, root) = (rows.collect(), forest.nodes.len());
-            self.grow(&mut forest, rows, &residuals, rate, growth, &mut generator);
-            for (examples, residuals) in [(self.examples, &mut residuals), (validation, &mut left)]
+        let most = (20.0 / rate) as usize;
+        for tree in 1..=most {
+            let is_drawn = |&row: &u32| row == 0 || unit(&mut generator) < 0.5;
+            let rows = (0..self.examples.len() as u32).filter(is_drawn).collect();
+            let root = forest.nodes.len();
+            self.grow(&mut forest, rows, &residuals, rate as f32, &mut generator);
+            for (examples, all) in [(&*self.examples, &mut residuals), (validation, &mut held_out)]
             {
-                for (example, residual) in
-                    examples.iter().zip(residuals.chunks_exact_mut(self.width))
-                {
+                for (example, own) in examples.iter().zip(all.chunks_exact_mut(self.width)) {
                     let term = forest.values(leaf_of(&forest.nodes[root..], example.0));
-                    residual.iter_mut().zip(term).for_each(|(left, value)| *left -= value);
+                    own.iter_mut().zip(term).for_each(|(residual, value)| *residual -= value);
                 }
             }
-            let error: f64 = left.iter().map(|&it| f64::from(it * it)).sum();
+            let error: f64 = held_out.iter().map(|&it| f64::from(it * it)).sum();
             if error < best.0 {
                 best = (error, tree, forest.nodes.len(), forest.leaves.len());
             } else if tree >= best.1 + PATIENCE {
                 break;
             }
-            progress(tree as f64 / f64::from(trees));
+            progress.report(tree as f64 / most as f64)?;
         }
         let (_, trees, nodes, leaves) = best;
         forest.sizes.truncate(trees);
         forest.nodes.truncate(nodes);
         forest.leaves.truncate(leaves);
-        forest
+        Ok(forest)
     }
 
-    /// A model that predicts the means, and what it leaves of the targets.
+    /// A model that predicts the means, and its residuals.
     fn start(&self) -> (Trees, Vec<f32>) {
-        let mean = |at: usize| {
-            self.examples.iter().map(|it| f64::from(it.1[at])).sum::<f64>()
-                / self.examples.len() as f64
-        };
+        let sum = |at: usize| self.examples.iter().map(|it| f64::from(it.1[at])).sum::<f64>();
+        let mean = |at| sum(at) / self.examples.len() as f64;
         let base: Vec<f32> = (0..self.width).map(|at| mean(at) as f32).collect();
-        let residuals = less(self.examples, &base);
+        let residuals = residuals_of(&self.examples, &base);
         (Trees { base, width: self.width, ..Trees::default() }, residuals)
     }
 
@@ -133,26 +127,24 @@ impl<'a> Binned<'a> {
         rows: Vec<u32>,
         targets: &[f32],
         scale: f32,
-        growth: Growth,
         generator: &mut Generator,
     ) {
-        let (mut nodes, mut open) = (vec![Node::Leaf(0)], vec![Open { node: 0, rows }]);
+        let Growth { depth, feature_share, table, .. } = self.growth;
+        // The nodes that may still be split, each with its rows.
+        let (mut nodes, mut open) = (vec![Node::Leaf(0)], vec![(0, rows)]);
         let mut features: Vec<usize> = (0..self.columns.len()).collect();
-        let tried =
-            ((growth.feature_share * features.len() as f64).ceil() as usize).min(features.len());
-        for _ in 0..growth.depth {
+        let tried = features.len().min((feature_share * features.len() as f64).ceil() as usize);
+        for _ in 0..depth {
             shuffle(generator, &mut features);
-            let gains = |it: &Open| {
-                self.gains(&it.rows, &features[..tried], targets, growth.least_leaf as usize)
-            };
-            let gains: Vec<Vec<f32>> = open.par_iter().map(gains).collect();
+            let gains: Vec<Vec<f32>> =
+                open.par_iter().map(|it| self.gains(&it.1, &features[..tried], targets)).collect();
             let total = |test: usize| gains.iter().filter_map(|it| it.get(test)).sum::<f32>();
-            let shared = growth.table.then(|| highest((0..tried * BINS).map(total)));
+            let shared = table.then(|| highest((0..tried * BINS).map(total)));
             let mut next = Vec::new();
-            for (Open { node, rows }, gains) in open.into_iter().zip(&gains) {
+            for ((node, rows), gains) in open.into_iter().zip(&gains) {
                 let test = shared.unwrap_or_else(|| highest(gains.iter().copied()));
                 if gains.get(test).is_none_or(|&gain| gain <= 0.0) {
-                    next.push(Open { node, rows });
+                    next.push((node, rows));
                     continue;
                 }
                 let (feature, bin, below) = (features[test / BINS], test % BINS, nodes.len());
@@ -161,14 +153,11 @@ impl<'a> Binned<'a> {
                     rows.iter().partition(|&&row| usize::from(bins[row as usize]) <= bin);
                 nodes[node] = Node::Split { feature, threshold: thresholds[bin], below };
                 nodes.extend([Node::Leaf(0); 2]);
-                next.extend([
-                    Open { node: below, rows: low },
-                    Open { node: below + 1, rows: high },
-                ]);
+                next.extend([(below, low), (below + 1, high)]);
             }
             open = next;
         }
-        for Open { node, rows } in open {
+        for (node, rows) in open {
             nodes[node] = Node::Leaf(forest.leaves.len() / self.width);
             let sum = |at: usize| {
                 rows.iter().map(|&row| targets[row as usize * self.width + at]).sum::<f32>()
@@ -180,14 +169,8 @@ impl<'a> Binned<'a> {
     }
 
     /// For each of the features and each bin, how much a split after that bin lowers the error.
-    fn gains(
-        &self,
-        rows: &[u32],
-        features: &[usize],
-        targets: &[f32],
-        least_leaf: usize,
-    ) -> Vec<f32> {
-        let width = self.width;
+    fn gains(&self, rows: &[u32], features: &[usize], targets: &[f32]) -> Vec<f32> {
+        let (width, least_leaf) = (self.width, self.growth.least_leaf as usize);
         let of_feature = |&feature: &usize| {
             let (mut sums, mut counts) = (vec![0.0; BINS * width], [0; BINS]);
             for row in rows.iter().map(|&row| row as usize) {
@@ -209,14 +192,10 @@ impl<'a> Binned<'a> {
             };
             std::array::from_fn::<f32, BINS, _>(gain)
         };
-        match rows.len() < 2 * least_leaf {
-            true => Vec::new(),
-            false => features
-                .par_iter()
-                .with_min_len(4096 / rows.len() + 1)
-                .flat_map_iter(of_feature)
-                .collect(),
+        if rows.len() < 2 * least_leaf {
+            return Vec::new();
         }
+        features.par_iter().with_min_len(4096 / rows.len() + 1).flat_map_iter(of_feature).collect()
     }
 }
 
@@ -225,11 +204,8 @@ fn add(sums: &mut [f32], values: &[f32]) {
 }
 
 /// The examples' targets less `base`, row after row.
-fn less(examples: &[Example], base: &[f32]) -> Vec<f32> {
-    examples
-        .iter()
-        .flat_map(|it| it.1.iter().zip(base).map(|(target, base)| target - base))
-        .collect()
+fn residuals_of(examples: &[Example], base: &[f32]) -> Vec<f32> {
+    examples.iter().flat_map(|it| it.1.iter().zip(base).map(|(y, base)| y - base)).collect()
 }
 
 fn highest(values: impl Iterator<Item = f32>) -> usize {
@@ -250,22 +226,20 @@ mod tests {
         let targets: Vec<[f32; 2]> = features.iter().map(|x| rule(x)).collect();
         let examples: Vec<Example> =
             features.iter().zip(&targets).map(|it| (&it.0[..], &it.1[..])).collect();
-        let (binned, growth) = (
-            Binned::new(&examples),
-            Growth { depth: 2, least_leaf: 1, feature_share: 1.0, table: false },
-        );
-        for trees in [
-            binned.bagged(1, growth, Seed(1), &drop),
-            binned.bagged(1, Growth { table: true, ..growth }, Seed(1), &drop),
-            binned.bagged(5, growth, Seed(1), &drop),
-            binned.boosted(60, 0.3, growth, &examples, Seed(1), &drop),
-        ] {
+        let growth = Growth { depth: 2, least_leaf: 1, feature_share: 1.0, table: false };
+        let [binned, table] =
+            [false, true].map(|table| Binned::new(examples.clone(), Growth { table, ..growth }));
+        let (seed, progress) = (Seed(1), Progress::new(&()));
+        let all = [
+            binned.bagged(1, seed, progress),
+            table.bagged(1, seed, progress),
+            binned.bagged(5, seed, progress),
+            binned.boosted(0.3, &examples, seed, progress),
+        ];
+        for trees in all.map(Result::unwrap) {
             for (x, expected) in &examples {
                 let found = trees.outputs(x);
-                assert!(
-                    found.iter().zip(*expected).all(|it| (it.0 - it.1).abs() < 1e-3),
-                    "{x:?}: {found:?}"
-                );
+                assert!(found.iter().zip(*expected).all(|it| (it.0 - it.1).abs() < 1e-3), "{x:?}");
             }
         }
     }

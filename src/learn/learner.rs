@@ -1,56 +1,54 @@
 //! The classes of model, their hyperparameters, and fitting any of them.
 
 use std::fmt;
-use std::path::Path;
 
 use serde::Serialize;
 
+use super::ensemble::Ensemble;
 use super::grow::{Binned, Example, Growth};
-use super::train::Schooling;
-use super::{Matrix, Progress, Subset};
+use super::progress::Progress;
+use super::rows::Matrix;
+use super::training::Training;
 use crate::error::Result;
-use crate::scenario::random::Seed;
-use crate::selector::Learner;
-use crate::selector::predictor::{Body, Predictor, Scaling};
+use crate::selector::model::Learner;
+use crate::selector::predictor::{Body, Predictor};
 
 /// Trees are grown in memory, on at most so many scenarios.
 const MOST_FOR_TREES: usize = 1 << 17;
-/// The most hyperparameters that a class has.
-pub(crate) const KNOBS: usize = 4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+/// A class's hyperparameters, each from 0 to 1 on a logarithmic scale. Some classes use fewer.
+pub(crate) type Coordinates = [f64; 4];
+pub(crate) const DEFAULTS: Coordinates = [0.5; 4];
+
+/// A class of model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Class {
+#[non_exhaustive]
+pub enum Class {
+    /// An ensemble of neural networks.
     Networks,
+    /// One regression tree.
     Tree,
+    /// A random forest.
     BaggedTrees,
+    /// Gradient boosting.
     BoostedTrees,
+    /// One tree that makes the same test in all nodes of a level.
     DecisionTable,
 }
 
-/// What holds for any learner.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Training<'a> {
-    pub members: u16,
-    /// By default, enough for the size of the data.
-    pub epochs: Option<u32>,
-    pub on_gpu: bool,
-    pub seed: Seed,
-    /// A folder in which networks keep their progress.
-    pub checkpoints: Option<&'a Path>,
-}
-
 impl Class {
-    pub const ALL: [Self; 5] =
+    pub(crate) const ALL: [Self; 5] =
         [Self::Networks, Self::Tree, Self::BaggedTrees, Self::BoostedTrees, Self::DecisionTable];
 
-    /// Each knob turns from 0 to 1, on a logarithmic scale. At ½ each has its default.
-    pub fn at(self, knobs: [f64; KNOBS]) -> Learner {
-        let real = |knob: usize, middle: f64, reach: f64| {
-            let value = middle * libm::pow(reach, 2.0 * knobs[knob] - 1.0);
+    /// The learner at a point of the search space. A value lies within a factor of its default.
+    pub(crate) fn at(self, point: Coordinates) -> Learner {
+        let real = |axis: usize, default: f64, factor: f64| {
+            let value = default * libm::pow(factor, 2.0 * point[axis] - 1.0);
             format!("{value:.2e}").parse().unwrap_or(value)
         };
-        let whole = |knob, middle, reach| f64::round(real(knob, middle, reach)) as u32;
+        let whole = |axis, default, factor| f64::round(real(axis, default, factor)) as u32;
         match self {
             Self::Networks => Learner::Networks {
                 width: 32 * whole(0, 4.0, 2.0) as u16,
@@ -104,64 +102,34 @@ impl Learner {
         }
     }
 
-    /// `validation` says when to stop, and sets the intervals' widths.
-    pub fn fit(
-        self,
-        training: &Training,
-        examples: &Subset,
-        validation: &Matrix,
-        progress: Progress,
-    ) -> Result<Predictor> {
-        let scalings = Scaling::of_each(examples)?;
-        let (seed, all) = (training.seed.of("trees"), 1.0);
-        let grown = |grow: &dyn Fn(&Binned) -> crate::selector::trees::Trees| {
-            let sample = examples.sample(MOST_FOR_TREES)?;
-            Ok(Body::Trees(grow(&Binned::new(&pairs(&sample)))))
-        };
-        let growth = |depth, least_leaf, feature_share| Growth {
-            depth,
-            least_leaf,
-            feature_share,
-            table: false,
-        };
-        let body = match self {
+    pub fn fit(self, training: Training, progress: Progress) -> Result<Predictor> {
+        let Training { examples, validation, scalings, seed, .. } = training;
+        let (depth, least_leaf, feature_share) = match self {
             Self::Networks { width, depth, rate, weight_decay } => {
-                let row = validation.row(0);
-                let mut widths = vec![width; usize::from(depth) + 2];
-                (widths[0], widths[usize::from(depth) + 1]) =
-                    (row.features.len() as u16, 2 * row.taus.len() as u16 + 1);
-                let schooling = Schooling {
-                    training,
-                    examples,
-                    validation,
-                    scalings: &scalings,
-                    widths,
-                    rate,
-                    weight_decay,
-                };
-                schooling.fit(progress).map(Body::Networks)
+                let mut widths = vec![scalings.len() as u16];
+                widths.extend(vec![width; depth.into()]);
+                widths.push(2 * validation.row(0).taus.len() as u16 + 1);
+                let networks = Ensemble { training, widths, rate, weight_decay }.fit(progress)?;
+                return Ok(Predictor::calibrated(Body::Networks(networks), training));
             }
-            Self::Tree { depth, least_leaf } => {
-                grown(&|it| it.bagged(1, growth(depth, least_leaf, all), seed, progress))
+            Self::Tree { depth, least_leaf } | Self::DecisionTable { depth, least_leaf } => {
+                (depth, least_leaf, 1.0)
             }
-            Self::DecisionTable { depth, least_leaf } => grown(&|it| {
-                it.bagged(
-                    1,
-                    Growth { table: true, ..growth(depth, least_leaf, all) },
-                    seed,
-                    progress,
-                )
-            }),
-            Self::BaggedTrees { trees, depth, least_leaf, feature_share } => grown(&|it| {
-                it.bagged(trees, growth(depth, least_leaf, feature_share), seed, progress)
-            }),
-            Self::BoostedTrees { rate, depth, least_leaf, feature_share } => grown(&|it| {
-                let (trees, growth) =
-                    ((20.0 / rate) as u32, growth(depth, least_leaf, feature_share));
-                it.boosted(trees, rate as f32, growth, &pairs(validation), seed, progress)
-            }),
+            Self::BaggedTrees { depth, least_leaf, feature_share, .. }
+            | Self::BoostedTrees { depth, least_leaf, feature_share, .. } => {
+                (depth, least_leaf, feature_share)
+            }
+        };
+        let table = self.class() == Class::DecisionTable;
+        let (sample, seed) = (examples.sample(MOST_FOR_TREES)?, seed.of("trees"));
+        let (examples, validation) = (pairs(&sample), pairs(validation));
+        let binned = Binned::new(examples, Growth { depth, least_leaf, feature_share, table });
+        let trees = match self {
+            Self::BoostedTrees { rate, .. } => binned.boosted(rate, &validation, seed, progress),
+            Self::BaggedTrees { trees, .. } => binned.bagged(trees, seed, progress),
+            _ => binned.bagged(1, seed, progress),
         }?;
-        Ok(Predictor::calibrated(scalings, body, validation))
+        Ok(Predictor::calibrated(Body::Trees(trees), training))
     }
 }
 

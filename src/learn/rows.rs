@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::error::{Error, Result};
 use crate::scenario::random::{Generator, Seed, shuffle};
-use crate::selector::predictor::squash;
+use crate::selector::predictor::SHARPNESS;
 
 /// The file is read in blocks of at most so many rows, and so many rows are shuffled at a time.
 const BLOCK: u64 = 256;
@@ -33,6 +33,14 @@ pub(crate) struct Row<'a> {
     pub taus: &'a [f32],
 }
 
+impl Row<'_> {
+    /// Each technique's τ over the lowest.
+    pub fn ratios_to_best(&self) -> impl Iterator<Item = f32> {
+        let best = self.taus.iter().copied().fold(f32::INFINITY, f32::min);
+        self.taus.iter().map(move |tau| tau / best)
+    }
+}
+
 pub(crate) struct Rows {
     layout: Layout,
     file: Mutex<BufWriter<File>>,
@@ -42,21 +50,19 @@ pub(crate) struct Rows {
 }
 
 fn failed(cause: std::io::Error) -> Error {
-    Error::writing(
-        &std::env::temp_dir(),
-        format!("{cause}; point TMPDIR at a folder with room for the examples"),
-    )
+    let cause = format!("{cause}; point TMPDIR at a folder with room for the examples");
+    Error::writing(&std::env::temp_dir(), cause)
 }
 
 impl Rows {
     pub fn new(features: usize, techniques: usize) -> Result<Self> {
-        let file =
-            Mutex::new(BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(failed)?));
+        let file = BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(failed)?).into();
         Ok(Self { layout: Layout { features, techniques }, file, len: 0, fingerprint: Seed(0) })
     }
 
     pub fn push(&mut self, features: &[f32], taus: &[f64]) -> Result<()> {
         let best = taus.iter().copied().fold(f64::INFINITY, f64::min);
+        let squash = |log: f64| libm::log1p(f64::from(SHARPNESS) * log.max(0.0)) as f32;
         let mut row = features.to_vec();
         row.push(squash(libm::log(best) - f64::from(features[0])));
         row.extend(taus.iter().map(|tau| squash(libm::log(tau / best))));
@@ -71,17 +77,16 @@ impl Rows {
     pub fn subset(&self, numbers: impl Iterator<Item = u64>) -> Subset<'_> {
         let mut blocks = Vec::<Range<u64>>::new();
         for number in numbers {
-            match blocks.last_mut().filter(|last| last.end == number && number - last.start < BLOCK)
-            {
-                Some(last) => last.end += 1,
-                None => blocks.push(number..number + 1),
+            match blocks.last_mut() {
+                Some(last) if last.end == number && number - last.start < BLOCK => last.end += 1,
+                _ => blocks.push(number..number + 1),
             }
         }
         Subset { rows: self, blocks }
     }
 }
 
-#[derive(Clone)]
+/// Some of the rows, as ranges of their numbers.
 pub(crate) struct Subset<'a> {
     rows: &'a Rows,
     blocks: Vec<Range<u64>>,
@@ -97,9 +102,7 @@ impl Subset<'_> {
     }
 
     pub(super) fn fingerprint(&self) -> Seed {
-        self.blocks
-            .iter()
-            .fold(self.rows.fingerprint, |hash, block| hash.nth(block.start).nth(block.end))
+        self.blocks.iter().fold(self.rows.fingerprint, |hash, it| hash.nth(it.start).nth(it.end))
     }
 
     /// The rows a window at a time: in order, or with a generator from blocks that it shuffles.
@@ -109,10 +112,8 @@ impl Subset<'_> {
     ) -> impl Iterator<Item = Result<Matrix>> + use<'_> {
         let (mut blocks, layout) = (self.blocks.clone(), self.rows.layout);
         generator.into_iter().for_each(|generator| shuffle(generator, &mut blocks));
-        let (mut blocks, even) = (
-            blocks.into_iter().peekable(),
-            self.len().div_ceil(self.len().div_ceil(WINDOW).max(1)),
-        );
+        let mut blocks = blocks.into_iter().peekable();
+        let even = self.len().div_ceil(self.len().div_ceil(WINDOW).max(1));
         std::iter::from_fn(move || {
             blocks.peek()?;
             let mut values = Vec::with_capacity((even + BLOCK as usize) * layout.width());
@@ -120,11 +121,9 @@ impl Subset<'_> {
             while let Some(block) = blocks.next_if(|_| values.len() < even * layout.width()) {
                 let filled = values.len();
                 values.resize(filled + (block.end - block.start) as usize * layout.width(), 0.0);
-                let read = file
-                    .seek(SeekFrom::Start(4 * block.start * layout.width() as u64))
-                    .and_then(|_| {
-                        file.get_mut().read_exact(bytemuck::cast_slice_mut(&mut values[filled..]))
-                    });
+                let bytes = bytemuck::cast_slice_mut(&mut values[filled..]);
+                let start = SeekFrom::Start(4 * block.start * layout.width() as u64);
+                let read = file.seek(start).and_then(|_| file.get_mut().read_exact(bytes));
                 if let Err(cause) = read {
                     return Some(Err(failed(cause)));
                 }
@@ -133,14 +132,21 @@ impl Subset<'_> {
         })
     }
 
+    /// Visits each row in order, with its number.
+    pub fn for_each(&self, mut visit: impl FnMut(u64, Row)) -> Result<()> {
+        let mut numbers = self.numbers();
+        for window in self.windows(None) {
+            window?.rows().zip(numbers.by_ref()).for_each(|(row, number)| visit(number, row));
+        }
+        Ok(())
+    }
+
     /// All the rows if there are at most `most`, and otherwise that many, evenly spaced.
     pub fn sample(&self, most: usize) -> Result<Matrix> {
         let (len, mut values) = (self.len(), Vec::new());
         let is_chosen = |at: usize| len <= most || at * most % len < most;
-        let chosen = self
-            .rows
-            .subset(self.numbers().enumerate().filter(|it| is_chosen(it.0)).map(|it| it.1));
-        for window in chosen.windows(None) {
+        let chosen = self.numbers().enumerate().filter(|it| is_chosen(it.0)).map(|it| it.1);
+        for window in self.rows.subset(chosen).windows(None) {
             values.append(&mut window?.values);
         }
         Ok(Matrix { layout: self.rows.layout, values })

@@ -84,7 +84,7 @@ pub(super) enum Block {
 #[template(path = "document.html")]
 pub(crate) struct Document {
     title: String,
-    blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
 }
 
 impl Document {

@@ -1,28 +1,106 @@
 //! The selector's inputs: dimensionless functions of a scenario's statistics.
 //!
-//! Stored models rely on these definitions, so they never change: other features make another set.
-//! `examples/selector/features.py` is the same in Python. Small constants inside the logarithms keep
-//! them finite where a quantity may be 0.
+//! Stored models rely on these definitions, so they never change: other features make another
+//! [`FeatureSet`]. `examples/selector/features.py` is the same in Python. Small constants inside the
+//! logarithms keep them finite where a quantity may be 0.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::str::FromStr;
+use std::sync::OnceLock;
 
 use libm::log;
+use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result, quoted, refuse};
+use crate::scenario::Scenario;
 use crate::scenario::stats::Stats;
 
-pub(crate) const SET: &str = "loopcast-1";
+/// A named list of features. Each model and ONNX file names the set that it takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FeatureSet {
+    /// `loopcast-1`: 81 features of the costs, the workers, their availability and the overhead.
+    #[default]
+    #[serde(rename = "loopcast-1")]
+    Loopcast1,
+}
 
-pub(crate) static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let mut names = Vec::new();
-    each(&Stats::default(), |name, _| names.push(name.to_string()));
-    names
-});
+impl FeatureSet {
+    /// The names of its features, in order.
+    pub fn names(self) -> &'static [String] {
+        static LOOPCAST_1: OnceLock<Vec<String>> = OnceLock::new();
+        let known = match self {
+            Self::Loopcast1 => &LOOPCAST_1,
+        };
+        known.get_or_init(|| {
+            let mut names = Vec::new();
+            self.each(&Stats::default(), |name, _| names.push(name.to_string()));
+            names
+        })
+    }
 
-pub(crate) fn of(stats: &Stats) -> Vec<f32> {
-    let mut values = Vec::new();
-    each(stats, |_, value| values.push(value as f32));
-    values
+    /// Gives `put` each name and value. The first must be `ln(T_bound / T_ideal)`, as models rely on it.
+    fn each(self, stats: &Stats, put: impl FnMut(fmt::Arguments, f64)) {
+        match self {
+            Self::Loopcast1 => loopcast_1(stats, put),
+        }
+    }
+
+    pub(crate) fn values(self, stats: &Stats) -> Vec<f32> {
+        let mut values = Vec::new();
+        self.each(stats, |_, value| values.push(value as f32));
+        values
+    }
+}
+
+impl fmt::Display for FeatureSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for FeatureSet {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        serde_json::from_value(name.into()).or_else(
+            |_| refuse!(NewerFormat: "unknown feature set {}; use a newer loopcast", quoted(name)),
+        )
+    }
+}
+
+/// All that a [`Selector`](crate::Selector) looks at in a scenario. Working them out takes a pass
+/// over the costs.
+#[derive(Debug, Clone)]
+pub struct Features {
+    pub(super) set: FeatureSet,
+    pub(super) values: Vec<f32>,
+    /// From these, a model of another set works out its own features.
+    pub(super) stats: Stats,
+}
+
+impl Features {
+    /// The features of a scenario's actual costs and platform, in the set `loopcast-1`.
+    pub fn of(scenario: &Scenario) -> Self {
+        Self::in_set(FeatureSet::Loopcast1, scenario)
+    }
+
+    /// The same in any set. Selectors of every set can rank the result.
+    pub fn in_set(set: FeatureSet, scenario: &Scenario) -> Self {
+        let stats = Stats::of(scenario);
+        Self { set, values: set.values(&stats), stats }
+    }
+
+    /// Each feature's name and value, in the order that an exported ONNX selector takes them.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, f32)> {
+        self.set.names().iter().map(String::as_str).zip(self.values.iter().copied())
+    }
+}
+
+impl PartialEq for Features {
+    fn eq(&self, other: &Self) -> bool {
+        self.set == other.set && self.values == other.values
+    }
 }
 
 /// Magnifies a ratio near 1, where a few per cent decide between techniques.
@@ -30,8 +108,7 @@ fn near_one(ratio: f64) -> f64 {
     libm::asinh(10.0 * log(ratio + 0.01))
 }
 
-/// The first is `ln(T_bound / T_ideal)`, on which the models rely.
-fn each(s: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {
+fn loopcast_1(s: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {
     macro_rules! put {
         ($($name:literal = $value:expr;)*) => { $(put(format_args!($name), $value);)* };
     }
@@ -97,7 +174,7 @@ fn each(s: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {
         "log_balanced_share" = log(balanced / tasks_each.ceil());
     }
 
-    // Each cut of the loop: its number of pieces, and the size of its last ones.
+    // For each of seven fixed ways to cut the loop into chunks: its number of pieces, and the size of its last ones.
     let equal = |each: f64| {
         let size = (tasks_each / each).ceil();
         ((tasks / size).ceil(), size)

@@ -1,85 +1,43 @@
-//! Picking a technique without simulating, with a model that has been trained. This needs neither
-//! burn, wgpu nor Parquet.
+//! Picking a technique without simulating, with a trained model. This needs only the Cargo feature
+//! `selector`, and so neither burn, wgpu nor Parquet.
+//!
+//! A [`Selector`] works out a scenario's [`Features`], which are those of a [`FeatureSet`]. From
+//! them it makes a [`Prediction`] of each technique's τ: the parallel time over the ideal time.
+//!
+//! ```
+//! use loopcast::{Platform, Scenario, Selector, Workload};
+//!
+//! // Half of the workers are three times slower, so an even split wastes the others.
+//! let platform = Platform::dedicated(vec![3e9, 3e9, 1e9, 1e9])?;
+//! let scenario = Scenario::new(Workload::constant(4000, 1e6)?, platform, 1e-6, 0.0)?;
+//! let ranking = Selector::builtin().predict(&scenario);
+//! assert_ne!(ranking[0].technique.to_string(), "STATIC");
+//! assert!(ranking[0].tau < 1.02 * scenario.t_bound() / scenario.t_ideal());
+//! # Ok::<(), loopcast::Error>(())
+//! ```
 
-pub(crate) mod features;
+mod features;
+pub(crate) mod model;
 pub(crate) mod networks;
 pub(crate) mod predictor;
 pub(crate) mod seen;
-pub(crate) mod store;
 pub(crate) mod trees;
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use self::predictor::{Estimate, Predictor};
-use self::seen::{Seen, SeenLoops};
+pub use self::features::{FeatureSet, Features};
+use self::model::Model;
+use self::predictor::Estimate;
 use crate::error::{Result, refuse};
 use crate::scenario::Scenario;
-use crate::scenario::stats::Stats;
 use crate::technique::Technique;
 
-/// A class of model, with its hyperparameters.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "class", rename_all = "kebab-case")]
-pub(crate) enum Learner {
-    Networks { width: u16, depth: u16, rate: f64, weight_decay: f64 },
-    Tree { depth: u32, least_leaf: u32 },
-    BaggedTrees { trees: u32, depth: u32, least_leaf: u32, feature_share: f64 },
-    BoostedTrees { rate: f64, depth: u32, least_leaf: u32, feature_share: f64 },
-    DecisionTable { depth: u32, least_leaf: u32 },
-}
-
-/// A trained model that predicts each technique's τ.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Model {
-    pub feature_set: String,
-    pub features: Vec<String>,
-    pub techniques: Vec<Technique>,
-    pub learner: Learner,
-    /// Each technique's regret on the training data, which says which is the single best.
-    pub regrets: Vec<f64>,
-    pub trained_on: Seen,
-    /// Absent from the first release's models.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub loops: Option<SeenLoops>,
-    /// The data and settings, if `pipeline` trained it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub made_from: Option<String>,
-    pub predictor: Predictor,
-}
-
 /// Predicts each technique's τ without simulating.
-///
-/// ```
-/// use loopcast::{Platform, Scenario, Selector, Workload};
-///
-/// // Half of the workers are three times slower, so an even split wastes the others.
-/// let platform = Platform::dedicated(vec![3e9, 3e9, 1e9, 1e9])?;
-/// let scenario = Scenario::new(Workload::constant(4000, 1e6)?, platform, 1e-6, 0.0)?;
-/// let ranking = Selector::builtin().predict(&scenario);
-/// assert_ne!(ranking[0].technique.to_string(), "STATIC");
-/// assert!(ranking[0].tau < 1.02 * scenario.t_bound() / scenario.t_ideal());
-/// # Ok::<(), loopcast::Error>(())
-/// ```
 #[derive(Debug, Clone)]
 pub struct Selector(pub(crate) Model);
-
-/// All that a [`Selector`] looks at in a scenario. Working them out takes a pass over the costs.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Features(pub(crate) Vec<f32>);
-
-impl Features {
-    /// The features of a scenario's actual costs and platform.
-    pub fn of(scenario: &Scenario) -> Self {
-        Self(features::of(&Stats::of(scenario)))
-    }
-
-    /// Each feature's name and value, in the order that an exported ONNX selector takes them.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, f32)> {
-        features::NAMES.iter().map(String::as_str).zip(self.0.iter().copied())
-    }
-}
 
 /// What a [`Selector`] expects of a technique.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -102,22 +60,43 @@ pub struct Prediction {
 impl Selector {
     /// The selector inside the library, which is trained on the `broad` space.
     pub fn builtin() -> Self {
-        Self(Model::builtin())
+        let description = include_bytes!("../../models/builtin/model.json");
+        let weights = include_bytes!("../../models/builtin/weights.bin");
+        let model =
+            Model::parse("builtin".as_ref(), description, weights).expect("a test opens it");
+        // The loops of `broad` need no record.
+        Self(Model { loops: Some(Default::default()), ..model })
     }
 
-    /// Opens a folder that `loopcast train` wrote.
+    /// Opens a folder that `loopcast train` or `Selector::save` wrote.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
         Model::load(folder.as_ref()).map(Self)
     }
 
+    /// The set of features that it takes.
+    pub fn feature_set(&self) -> FeatureSet {
+        self.0.feature_set
+    }
+
+    /// The `wanted` techniques in the model's order, or all that it knows if none is named. One that
+    /// it does not know is an error.
+    pub fn techniques(&self, wanted: &[Technique]) -> Result<Vec<Technique>> {
+        let known = &self.0.techniques;
+        if let Some(unknown) = wanted.iter().find(|it| !known.contains(it)) {
+            let known = Vec::from_iter(known.iter().map(ToString::to_string)).join(" ");
+            refuse!("the model does not know the technique {unknown}; it knows {known}");
+        }
+        Ok(known.iter().copied().filter(|it| wanted.is_empty() || wanted.contains(it)).collect())
+    }
+
     /// A prediction for each technique that the model knows, the best first.
     pub fn predict(&self, scenario: &Scenario) -> Vec<Prediction> {
-        self.rank(&Features::of(scenario))
+        self.rank(&Features::in_set(self.feature_set(), scenario))
     }
 
     /// As [`predict`](Self::predict), from features that are already known.
     pub fn rank(&self, features: &Features) -> Vec<Prediction> {
-        let mut ranking = self.0.predict(features);
+        let mut ranking = self.unranked(features);
         ranking.sort_by(|a, b| a.tau.total_cmp(&b.tau));
         ranking
     }
@@ -126,34 +105,27 @@ impl Selector {
     pub fn chance_below(&self, prediction: &Prediction, tolerance: f64) -> f64 {
         self.0.predictor.chance_below(&prediction.estimate, tolerance)
     }
-}
 
-impl Model {
-    /// In the order of the model's techniques.
-    pub fn predict(&self, features: &Features) -> Vec<Prediction> {
-        let in_range = self.predictor.outside(&features.0).next().is_none();
+    /// The features that lie outside the training data, as indices into the [names](FeatureSet::names)
+    /// of its set.
+    pub fn outside(&self, features: &Features) -> Vec<usize> {
+        self.0.predictor.outside(&self.inputs(features)).collect()
+    }
+
+    /// The predictions in the order of the model's techniques.
+    pub(crate) fn unranked(&self, features: &Features) -> Vec<Prediction> {
+        let (Model { techniques, predictor, .. }, inputs) = (&self.0, self.inputs(features));
+        let in_range = predictor.outside(&inputs).next().is_none();
         let prediction = |(&technique, estimate): (_, Estimate)| {
             let [tau, tau_low, tau_high] =
                 [estimate.tau, estimate.low, estimate.high].map(f64::from);
             Prediction { technique, tau, tau_low, tau_high, in_range, estimate }
         };
-        self.techniques.iter().zip(self.predictor.predict(&features.0)).map(prediction).collect()
+        techniques.iter().zip(predictor.predict(&inputs)).map(prediction).collect()
     }
 
-    /// The `wanted` techniques in the model's order, or all that it knows if none is named.
-    pub fn among(&self, wanted: &[Technique]) -> Result<Vec<Technique>> {
-        if let Some(unknown) = wanted.iter().find(|it| !self.techniques.contains(it)) {
-            let known: Vec<String> = self.techniques.iter().map(ToString::to_string).collect();
-            refuse!(
-                "the model does not know the technique {unknown}; it knows {}",
-                known.join(" ")
-            );
-        }
-        Ok(self
-            .techniques
-            .iter()
-            .copied()
-            .filter(|it| wanted.is_empty() || wanted.contains(it))
-            .collect())
+    fn inputs<'a>(&self, Features { set, values, stats }: &'a Features) -> Cow<'a, [f32]> {
+        let own = self.feature_set();
+        if *set == own { values.into() } else { own.values(stats).into() }
     }
 }

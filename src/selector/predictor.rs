@@ -2,7 +2,7 @@
 //!
 //! Every class of model has the same outputs, in order:
 //! - `squash(ln(τ_best / τ_bound))`, how far the best technique is from the bound;
-//! - `squash(ln(τ / τ_best))` for each technique, which spends the model's effort on the leaders;
+//! - `squash(ln(τ / τ_best))` for each technique, which is most precise for the best ones;
 //! - for each technique, the log of the typical error in its `ln τ`.
 //!
 //! No prediction can fall below the bound, whose `ln(T_bound / T_ideal)` is the first feature.
@@ -22,11 +22,7 @@ pub(crate) const MOST_SQUASHED: f32 = 5.5;
 /// The range of the log of a typical error.
 pub(crate) const LOG_ERROR: (f32, f32) = (-9.0, 0.5);
 
-pub(crate) fn squash(log_ratio: f64) -> f32 {
-    libm::log1p(f64::from(SHARPNESS) * log_ratio.max(0.0)) as f32
-}
-
-pub(crate) fn unsquash(output: f32) -> f32 {
+fn unsquash(output: f32) -> f32 {
     (libm::expf(output.clamp(0.0, MOST_SQUASHED)) - 1.0) / SHARPNESS
 }
 
@@ -42,10 +38,8 @@ pub(crate) struct Scaling {
 
 impl Scaling {
     pub fn apply<'a>(scalings: &'a [Self], features: &'a [f32]) -> impl Iterator<Item = f32> {
-        scalings
-            .iter()
-            .zip(features)
-            .map(|(it, x)| (x.max(it.low).min(it.high) - it.mean) * it.scale)
+        let scaled = |(it, x): (&Self, &f32)| (x.max(it.low).min(it.high) - it.mean) * it.scale;
+        scalings.iter().zip(features).map(scaled)
     }
 
     /// The range widened by a hundredth, within which a value counts as seen.
@@ -64,10 +58,11 @@ pub(crate) enum Body {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Predictor {
-    pub(crate) scalings: Vec<Scaling>,
-    pub(crate) body: Body,
+    pub scalings: Vec<Scaling>,
+    pub body: Body,
     /// The percentiles 0 to 100 of (true − predicted ln τ) / its typical error, on validation data.
-    pub(crate) misses: Vec<f32>,
+    #[serde(rename = "misses")]
+    pub residuals: Vec<f32>,
 }
 
 /// A predicted τ and its 90% interval.
@@ -82,19 +77,7 @@ pub(crate) struct Estimate {
 }
 
 impl Predictor {
-    /// The least and the greatest value that a feature had in training.
-    pub fn range(&self, feature: usize) -> [f32; 2] {
-        [self.scalings[feature].low, self.scalings[feature].high]
-    }
-
-    /// The bulk of the model's numbers, which its JSON form leaves out.
-    pub fn numbers(&self) -> Vec<f32> {
-        match &self.body {
-            Body::Networks(networks) => networks.weights.clone(),
-            Body::Trees(trees) => trees.to_numbers(),
-        }
-    }
-
+    /// Takes the numbers of `weights.bin`, which the JSON form leaves out.
     /// Returns whether everything fits together, and fits so many features and techniques.
     pub fn take_numbers(&mut self, numbers: Vec<f32>, features: usize, techniques: usize) -> bool {
         let (is_finite, outputs) = (numbers.iter().all(|it| it.is_finite()), 2 * techniques + 1);
@@ -108,8 +91,8 @@ impl Predictor {
         fits && is_finite
             && techniques > 0
             && self.scalings.len() == features
-            && self.misses.len() == 101
-            && self.misses.is_sorted()
+            && self.residuals.len() == 101
+            && self.residuals.is_sorted()
     }
 
     /// The features, by index, that lie outside the training data.
@@ -121,7 +104,7 @@ impl Predictor {
     }
 
     /// For each technique, `ln(τ / τ_bound)` and its typical error.
-    pub(crate) fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
+    pub fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
         let outputs = match &self.body {
             Body::Networks(networks) => networks
                 .outputs(&Scaling::apply(&self.scalings, features).collect::<Vec<_>>(), relu),
@@ -129,16 +112,14 @@ impl Predictor {
         };
         let (techniques, best) = (outputs.len() / 2, unsquash(outputs[0]));
         (1..=techniques).map(move |at| {
-            (
-                best + unsquash(outputs[at]),
-                libm::expf(outputs[techniques + at].clamp(LOG_ERROR.0, LOG_ERROR.1)),
-            )
+            let log_error = outputs[techniques + at].clamp(LOG_ERROR.0, LOG_ERROR.1);
+            (best + unsquash(outputs[at]), libm::expf(log_error))
         })
     }
 
     /// How many typical errors the interval reaches down and up.
-    pub(crate) fn reach(&self) -> (f32, f32) {
-        (self.misses[INTERVAL.0].min(0.0), self.misses[INTERVAL.1].max(0.0))
+    pub fn reach(&self) -> (f32, f32) {
+        (self.residuals[INTERVAL.0].min(0.0), self.residuals[INTERVAL.1].max(0.0))
     }
 
     pub fn predict(&self, features: &[f32]) -> Vec<Estimate> {
@@ -156,14 +137,14 @@ impl Predictor {
 
     /// The chance that the true τ is below `limit`.
     pub fn chance_below(&self, estimate: &Estimate, limit: f64) -> f64 {
-        let miss = (libm::log(limit / f64::from(estimate.tau)) as f32) / estimate.error;
-        match self.misses.partition_point(|&it| it < miss) {
+        let residual = (libm::log(limit / f64::from(estimate.tau)) as f32) / estimate.error;
+        match self.residuals.partition_point(|&it| it < residual) {
             _ if limit <= estimate.bound.into() => 0.0,
             0 => 0.0,
             101 => 1.0,
             above => {
-                let (low, high) = (self.misses[above - 1], self.misses[above]);
-                (above as f64 - f64::from((high - miss) / (high - low))) / 100.0
+                let (low, high) = (self.residuals[above - 1], self.residuals[above]);
+                (above as f64 - f64::from((high - residual) / (high - low))) / 100.0
             }
         }
     }

@@ -12,13 +12,8 @@ pub(crate) struct Seen(pub BTreeMap<u64, Vec<RangeInclusive<u64>>>);
 
 impl From<Seen> for BTreeMap<String, String> {
     fn from(seen: Seen) -> Self {
-        let text = |spans: Vec<RangeInclusive<u64>>| {
-            spans
-                .iter()
-                .map(|span| format!("{}-{}", span.start(), span.end()))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
+        let span = |span: &RangeInclusive<u64>| format!("{}-{}", span.start(), span.end());
+        let text = |spans: Vec<_>| Vec::from_iter(spans.iter().map(span)).join(" ");
         seen.0.into_iter().map(|(sweep, spans)| (format!("{sweep:016x}"), text(spans))).collect()
     }
 }
@@ -32,19 +27,17 @@ impl TryFrom<BTreeMap<String, String>> for Seen {
             Ok(first.parse()?..=last.parse()?)
         };
         let entry = |(sweep, spans): (String, String)| {
-            Ok((
-                u64::from_str_radix(&sweep, 16)?,
-                spans.split_whitespace().map(span).collect::<Result<_, Self::Error>>()?,
-            ))
+            let spans = spans.split_whitespace().map(span).collect::<Result<_, Self::Error>>()?;
+            Ok((u64::from_str_radix(&sweep, 16)?, spans))
         };
         texts.into_iter().map(entry).collect::<Result<_, _>>().map(Self)
     }
 }
 
-/// What tells a model's loops in another sweep. `broad` needs none of this.
+/// Identifies a model's training loops when they come up in another sweep. It is empty for `broad`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SeenLoops {
-    /// The groups, by their sweeps' lineages.
+    /// The groups, by their sweep's lineage: its seed and its text, but for the ends of ranges.
     pub groups: Seen,
     /// By lineage, the fingerprints of the loops in hexadecimal.
     pub fingerprints: BTreeMap<String, String>,

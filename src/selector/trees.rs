@@ -16,23 +16,23 @@ pub(crate) enum Node {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trees {
     /// The outputs before any tree is added. A leaf adds to the first `width` of them.
-    pub(crate) base: Vec<f32>,
-    pub(crate) width: usize,
+    pub base: Vec<f32>,
+    pub width: usize,
     /// The number of nodes in each tree. Its root comes first, and children after their parent.
-    pub(crate) sizes: Vec<usize>,
+    pub sizes: Vec<usize>,
     #[serde(skip)]
-    pub(crate) nodes: Vec<Node>,
+    pub nodes: Vec<Node>,
     #[serde(skip)]
-    pub(crate) leaves: Vec<f32>,
+    pub leaves: Vec<f32>,
 }
 
 impl Trees {
-    pub(crate) fn each(&self) -> impl Iterator<Item = &[Node]> {
+    pub fn each(&self) -> impl Iterator<Item = &[Node]> {
         let mut rest = &self.nodes[..];
         self.sizes.iter().map(move |&size| rest.split_off(..size).unwrap_or_default())
     }
 
-    pub(crate) fn values(&self, leaf: usize) -> &[f32] {
+    pub fn values(&self, leaf: usize) -> &[f32] {
         &self.leaves[leaf * self.width..][..self.width]
     }
 
@@ -49,17 +49,9 @@ impl Trees {
         sums
     }
 
-    /// Each node as its feature, threshold and `below`, or as −1, 0 and its leaf; then the leaves.
-    pub(crate) fn to_numbers(&self) -> Vec<f32> {
-        let numbers = |node: &Node| match *node {
-            Node::Split { feature, threshold, below } => [feature as f32, threshold, below as f32],
-            Node::Leaf(leaf) => [-1.0, 0.0, leaf as f32],
-        };
-        self.nodes.iter().flat_map(numbers).chain(self.leaves.iter().copied()).collect()
-    }
-
+    /// Each node is its feature, threshold and `below`, or −1, 0 and its leaf. The leaves follow.
     /// Returns whether the numbers fit together, and fit so many inputs and outputs.
-    pub(crate) fn take_numbers(&mut self, numbers: &[f32], inputs: usize, outputs: usize) -> bool {
+    pub fn take_numbers(&mut self, numbers: &[f32], inputs: usize, outputs: usize) -> bool {
         let count = self.sizes.iter().fold(0usize, |sum, &size| sum.saturating_add(size));
         let Some((nodes, leaves)) = numbers.split_at_checked(count.saturating_mul(3)) else {
             return false;
@@ -71,13 +63,13 @@ impl Trees {
         (self.nodes, self.leaves) =
             (nodes.as_chunks().0.iter().map(node).collect(), leaves.to_vec());
         let is_tree = |nodes: &[Node]| {
-            let is_sound = |(at, node): (usize, &Node)| match *node {
+            let is_valid = |(at, node): (usize, &Node)| match *node {
                 Node::Split { feature, below, .. } => {
                     feature < inputs && (at + 1..nodes.len() - 1).contains(&below)
                 }
                 Node::Leaf(leaf) => leaf < leaves.len() / self.width,
             };
-            !nodes.is_empty() && nodes.iter().enumerate().all(is_sound)
+            !nodes.is_empty() && nodes.iter().enumerate().all(is_valid)
         };
         self.base.len() == outputs
             && (1..=outputs).contains(&self.width)

@@ -39,10 +39,11 @@ impl Selector {
         among: &[Technique],
         tolerance: Option<f64>,
     ) -> Result<Choice> {
-        let features = (0..draws.count).map(|draw| Ok(Features::of(&draws.scenario(draw)?)));
+        let features = (0..draws.count)
+            .map(|draw| Ok(Features::in_set(self.feature_set(), &draws.scenario(draw)?)));
         let mut features = features.collect::<Result<Vec<_>>>()?;
         let predictions: Vec<Vec<Prediction>> =
-            features.iter().map(|it| self.0.predict(it)).collect();
+            features.iter().map(|it| self.unranked(it)).collect();
         let wanted =
             (0..self.0.techniques.len()).filter(|&at| among.contains(&self.0.techniques[at]));
         let expectation = |at| {
@@ -50,7 +51,7 @@ impl Selector {
         };
         let mut results: Vec<Expectation> = wanted.map(expectation).collect();
         results.sort_by(|a, b| a.tau.total_cmp(&b.tau));
-        let outside = features.iter().flat_map(|it| self.0.predictor.outside(&it.0)).collect();
+        let outside = features.iter().flat_map(|it| self.outside(it)).collect();
         Ok(Choice { results, outside, features: features.swap_remove(0) })
     }
 

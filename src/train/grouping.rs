@@ -3,10 +3,36 @@
 
 use std::collections::HashMap;
 
-use super::corpus::{Group, Source};
 use crate::dataset::{Dataset, Example, Lineage};
 use crate::scenario::random::Seed;
 use crate::scenario::stats::Stats;
+
+/// Scenarios that are never split between training and testing.
+#[derive(Default)]
+pub(super) struct Group {
+    /// More than one where several sweeps have the same loop.
+    pub sources: Vec<Source>,
+    pub scenarios: u64,
+    /// The sum over its scenarios of the log of the best τ.
+    pub log_best_taus: f64,
+}
+
+impl Group {
+    /// The sweep that it first came in, and its number there.
+    pub fn id(&self) -> (u64, u64) {
+        (self.sources[0].sweep, self.sources[0].id)
+    }
+}
+
+/// A group of one sweep.
+pub(super) struct Source {
+    pub sweep: u64,
+    pub id: u64,
+    /// Sweeps of one lineage have the same loop, or nearly, in their groups of one number.
+    pub lineage: Option<Lineage>,
+    /// The fingerprints of its loops in their first replication.
+    pub loops: Vec<u64>,
+}
 
 fn hash(values: impl IntoIterator<Item = f64>) -> u64 {
     values.into_iter().fold(Seed(0), |hash, value| hash.nth(value.to_bits())).0
@@ -70,22 +96,20 @@ impl<'a> Grouping<'a> {
         }
         let group = &mut self.groups[index];
         group.scenarios += 1;
-        group.hardness += libm::log(example.tau.iter().copied().fold(f64::INFINITY, f64::min));
+        group.log_best_taus += libm::log(example.tau.iter().copied().fold(f64::INFINITY, f64::min));
         Some(index)
     }
 
     /// Links the groups of one number within a lineage, and those with one loop across lineages.
     fn link(&mut self) {
-        let (mut by_number, mut by_loop) =
-            (HashMap::new(), HashMap::<u64, Vec<(u64, usize)>>::new());
-        for (index, group) in self.groups.iter().enumerate() {
-            let source = &group.sources[0];
+        let (mut by_number, mut by_loop) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for (index, source) in self.groups.iter().map(|group| &group.sources[0]).enumerate() {
             let lineage = source.lineage_id();
             self.links.push((*by_number.entry((lineage, source.id)).or_insert(index), index));
             source
                 .loops
                 .iter()
-                .for_each(|&it| by_loop.entry(it).or_default().push((lineage, index)));
+                .for_each(|it| by_loop.entry(it).or_default().push((lineage, index)));
         }
         for sharers in by_loop.into_values().filter(|all| all.iter().any(|it| it.0 != all[0].0)) {
             self.links.extend(sharers.iter().map(|it| (sharers[0].1, it.1)));
@@ -97,7 +121,7 @@ impl<'a> Grouping<'a> {
         if self.dataset.may_mix_sweeps {
             self.link();
         }
-        // Each group points to an earlier one that it belongs with, or to itself.
+        // A union-find: each group points to an earlier one that it belongs with, or to itself.
         let mut earlier = Vec::from_iter(0..self.groups.len());
         for (one, other) in self.links {
             let [one, other] = [one, other].map(|mut at| {
@@ -118,7 +142,7 @@ impl<'a> Grouping<'a> {
                 Some(first) => {
                     first.sources.extend(group.sources);
                     first.scenarios += group.scenarios;
-                    first.hardness += group.hardness;
+                    first.log_best_taus += group.log_best_taus;
                 }
             }
         }

@@ -1,41 +1,42 @@
-//! Trains selectors on datasets, scores them, and hands them to other tools.
+//! Training a [`Selector`](crate::Selector) on a dataset, scoring it, and handing it to other tools.
+//!
+//! - [`Examples`] are a dataset's scenarios, as features and each technique's τ.
+//! - A [`Trainer`] fits a selector to them, or cross-validates its settings.
+//! - [`Scores`] say how good a selector's picks are on scenarios that it has not seen.
+//! - A [`ModelFolder`] lets a long training resume, and a [`Pipeline`] does all the steps at once.
+//!
+//! ```no_run
+//! use loopcast::dataset::Dataset;
+//! use loopcast::selector::FeatureSet;
+//! use loopcast::train::{Examples, Purpose, Trainer};
+//!
+//! let dataset = Dataset::open("data")?;
+//! let examples = Examples::read(&dataset, FeatureSet::default(), Purpose::Scoring, &())?;
+//! let trainer = Trainer::default();
+//! let selector = trainer.train(&examples, &())?.selector;
+//! println!("regret: {}", trainer.evaluate(&selector, &examples)?.regret());
+//! selector.export_onnx("selector.onnx", &[], false)?;
+//! # Ok::<(), loopcast::Error>(())
+//! ```
 
-pub(crate) mod aslib;
-mod corpus;
-pub(crate) mod evaluate;
-mod fit;
+mod aslib;
+mod evaluate;
+mod examples;
 mod folds;
 mod grouping;
+mod hold_out;
+mod pipeline;
+mod save;
 pub(crate) mod scores;
 mod search;
 mod seen;
+mod trainer;
 
-pub(crate) use self::corpus::Corpus;
-pub(crate) use self::fit::{Fitted, Plan};
-pub(crate) use self::search::Budget;
-use crate::error::Result;
-use crate::files::output::Output;
-use crate::learn::onnx;
-use crate::selector::{Model, store};
-use crate::technique::Technique;
-
-impl Model {
-    pub fn save(&self, out: Output) -> Result<()> {
-        self.files().iter().try_for_each(|(name, bytes)| out.write(name, bytes))?;
-        out.commit()
-    }
-
-    /// `kept` are some of the model's techniques, in its order.
-    pub fn to_onnx(&self, kept: &[Technique]) -> Vec<u8> {
-        let count = self.techniques.len();
-        let indices: Vec<usize> =
-            (0..count).filter(|&at| kept.contains(&self.techniques[at])).collect();
-        let metadata = [
-            ("feature_set", self.feature_set.clone()),
-            ("features", serde_json::json!(self.features).to_string()),
-            ("techniques", serde_json::json!(kept).to_string()),
-            ("format", store::FORMAT.version().to_string()),
-        ];
-        onnx::selector(&self.predictor, count, &indices, &metadata)
-    }
-}
+pub use self::examples::{Examples, Purpose};
+pub use self::hold_out::HoldOut;
+pub use self::pipeline::Pipeline;
+pub use self::save::ModelFolder;
+pub use self::scores::Scores;
+pub use self::search::Budget;
+pub use self::trainer::{Trained, Trainer};
+pub use crate::learn::learner::Class;

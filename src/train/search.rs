@@ -11,10 +11,11 @@ use serde::Serialize;
 
 use crate::error::{Error, Result, quoted, refuse};
 use crate::learn::grow::{Binned, Example, Growth};
-use crate::learn::{Class, KNOBS, Progress};
+use crate::learn::learner::{Class, Coordinates, DEFAULTS};
+use crate::learn::progress::Progress;
 use crate::scenario::random::{Generator, Seed, unit};
 use crate::scenario::units;
-use crate::selector::Learner;
+use crate::selector::model::Learner;
 
 const CHAINS: usize = 3;
 const CANDIDATES: usize = 400;
@@ -23,9 +24,13 @@ const SURROGATE_TREES: u32 = 30;
 const RANDOM_EVERY: usize = 4;
 const MOST_TRIALS: usize = 10_000;
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Budget {
+/// How much a search may spend. It is parsed from a count such as `30`, or a time such as `10min`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Budget {
+    /// So many trials, from 1 to 10,000.
     Trials(usize),
+    /// No trial starts after this time, but each class's defaults are always tried.
     Time(Duration),
 }
 
@@ -49,7 +54,7 @@ impl FromStr for Budget {
 #[derive(Debug, Clone, Copy)]
 struct Point {
     class: Class,
-    knobs: [f64; KNOBS],
+    coordinates: Coordinates,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -65,71 +70,62 @@ pub(crate) struct Trial {
 }
 
 impl Point {
-    /// Each class has its own knobs, which are −1 under any other class.
+    /// Each class has its own coordinates, which are −1 under any other class.
     fn encoded(&self) -> Vec<f32> {
         let of_class =
-            |class| self.knobs.map(|knob| if class == self.class { knob as f32 } else { -1.0 });
+            |class| self.coordinates.map(|it| if class == self.class { it as f32 } else { -1.0 });
         Class::ALL.into_iter().flat_map(of_class).collect()
     }
 }
 
 /// The trials, the best first. `score` gives a learner's error under a seed.
-pub(super) fn search(
+pub(super) fn search<'a>(
     classes: &[Class],
     budget: Budget,
     seed: Seed,
-    score: impl Fn(Learner, Seed) -> Result<f64> + Sync,
-    progress: Progress,
+    score: impl Fn(Learner, Seed, Progress<'a>) -> Result<f64> + Sync,
+    progress: Progress<'a>,
 ) -> Result<Vec<Trial>> {
-    let (started, seed) = (Instant::now(), seed.of("search"));
-    let (mut trials, mut next) = (Vec::new(), Vec::new());
-    next.extend(classes.iter().map(|&class| (None, Point { class, knobs: [0.5; KNOBS] })));
+    let (started, seed, mut trials) = (Instant::now(), seed.of("search"), Vec::<Trial>::new());
+    let defaults = |&class| (None, Point { class, coordinates: DEFAULTS });
+    let mut next: Vec<(Option<usize>, Point)> = classes.iter().map(defaults).collect();
     loop {
-        let (spent, room) = match budget {
-            Budget::Trials(most) => (trials.len() as f64 / most as f64, most - trials.len()),
-            Budget::Time(most) => {
-                (started.elapsed().div_duration_f64(most), MOST_TRIALS - trials.len())
-            }
+        let (spent, most) = match budget {
+            Budget::Trials(most @ 1..=MOST_TRIALS) => (trials.len() as f64 / most as f64, most),
+            Budget::Trials(_) => refuse!("`search` takes 1 to {MOST_TRIALS} trials"),
+            Budget::Time(time) => (started.elapsed().div_duration_f64(time), MOST_TRIALS),
         };
-        if !trials.is_empty() && (spent >= 1.0 || room == 0) {
-            trials.sort_by(|a: &Trial, b| a.log_rmse.total_cmp(&b.log_rmse));
+        if !trials.is_empty() && (spent >= 1.0 || trials.len() == most) {
+            trials.sort_by(|a, b| a.log_rmse.total_cmp(&b.log_rmse));
             return Ok(trials);
         }
-        progress(spent.min(1.0));
         let run = |&(chain, point): &(Option<usize>, Point)| {
-            let learner = point.class.at(point.knobs);
-            Ok(Trial {
-                point,
-                chain,
-                learner,
-                log_rmse: score(learner, seed.nth(chain.map_or(0, |it| it as u64 + 1)))?,
-            })
+            let learner = point.class.at(point.coordinates);
+            let seed = seed.nth(chain.map_or(0, |it| it as u64 + 1));
+            let log_rmse = score(learner, seed, progress.part(spent.min(1.0), 0.0))?;
+            Ok(Trial { point, chain, learner, log_rmse })
         };
-        trials.extend(next.par_iter().take(room).map(run).collect::<Result<Vec<_>>>()?);
-        let proposal = |chain: usize| {
-            let known: Vec<&Trial> =
-                trials.iter().filter(|it| it.chain.is_none_or(|it| it == chain)).collect();
-            (
-                Some(chain),
-                propose(
-                    classes,
-                    &known,
-                    seed.of("chain").nth(chain as u64).nth(known.len() as u64),
-                ),
-            )
-        };
-        next = (0..CHAINS).map(proposal).collect();
+        trials.extend(
+            next.par_iter().take(most - trials.len()).map(run).collect::<Result<Vec<_>>>()?,
+        );
+        next.clear();
+        for chain in 0..CHAINS {
+            let known =
+                Vec::from_iter(trials.iter().filter(|it| it.chain.unwrap_or(chain) == chain));
+            let seed = seed.of("chain").nth(chain as u64).nth(known.len() as u64);
+            next.push((Some(chain), propose(classes, &known, seed)?));
+        }
     }
 }
 
-fn propose(classes: &[Class], known: &[&Trial], seed: Seed) -> Point {
+fn propose(classes: &[Class], known: &[&Trial], seed: Seed) -> Result<Point> {
     let mut generator = seed.generator();
     let anywhere = |generator: &mut Generator| Point {
         class: classes[(unit(generator) * classes.len() as f64) as usize],
-        knobs: [(); KNOBS].map(|()| unit(generator)),
+        coordinates: DEFAULTS.map(|_| unit(generator)),
     };
     if known.len().is_multiple_of(RANDOM_EVERY) {
-        return anywhere(&mut generator);
+        return Ok(anywhere(&mut generator));
     }
     let best =
         known.iter().min_by(|a, b| a.log_rmse.total_cmp(&b.log_rmse)).expect("defaults come first");
@@ -138,22 +134,25 @@ fn propose(classes: &[Class], known: &[&Trial], seed: Seed) -> Point {
         known.iter().map(|it| (it.point.encoded(), [target(it)])).collect();
     let examples: Vec<Example> = rows.iter().map(|row| (&row.0[..], &row.1[..])).collect();
     let growth = Growth { depth: 10, least_leaf: 1, feature_share: 0.8, table: false };
-    let forest = Binned::new(&examples).bagged(SURROGATE_TREES, growth, seed, &drop);
+    let forest = Binned::new(examples, growth).bagged(SURROGATE_TREES, seed, Progress::new(&()))?;
     let candidate = |at: usize| {
         let mut point = anywhere(&mut generator);
+        // Every other candidate lies near the best point so far.
         if at.is_multiple_of(2) {
-            let nudged =
-                |at: usize| (best.point.knobs[at] + 0.5 * (point.knobs[at] - 0.5)).clamp(0.0, 1.0);
-            point = Point { class: best.point.class, knobs: std::array::from_fn(nudged) };
+            for (it, best) in point.coordinates.iter_mut().zip(best.point.coordinates) {
+                *it = (best + 0.5 * (*it - 0.5)).clamp(0.0, 1.0);
+            }
+            point.class = best.point.class;
         }
         let (encoded, trees) = (point.encoded(), f64::from(SURROGATE_TREES));
-        let opinions: Vec<f64> =
+        let by_tree: Vec<f64> =
             forest.terms(&encoded).map(|term| trees * f64::from(term[0])).collect();
-        let mean = opinions.iter().sum::<f64>() / trees;
-        let sd = (opinions.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / trees).sqrt();
+        let mean = by_tree.iter().sum::<f64>() / trees;
+        let sd = (by_tree.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / trees).sqrt();
         (expected_improvement(f64::from(target(best) - forest.outputs(&encoded)[0]), sd), point)
     };
-    (0..CANDIDATES).map(candidate).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(best.point, |it| it.1)
+    let chosen = (0..CANDIDATES).map(candidate).max_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(chosen.map_or(best.point, |it| it.1))
 }
 
 /// The mean of max(0, x), for a normal x.
@@ -176,18 +175,16 @@ mod tests {
 
     #[test]
     fn the_search_spends_its_trials_near_a_known_optimum() {
-        let score = |learner, _| match learner {
+        let score = |learner, _, _| match learner {
             Learner::BoostedTrees { rate, feature_share, .. } => {
                 Ok(0.1 + (rate / 0.3f64).ln().powi(2) + (feature_share / 0.15f64).ln().powi(2))
             }
             _ => Ok(3.0),
         };
-        let trials = search(&Class::ALL, Budget::Trials(65), Seed(1), score, &drop).unwrap();
+        let trials =
+            search(&Class::ALL, Budget::Trials(65), Seed(1), score, Progress::new(&())).unwrap();
         let boosted = trials.iter().filter(|it| it.learner.class() == Class::BoostedTrees).count();
-        assert!(
-            trials.len() == 65 && boosted > 35 && trials[0].log_rmse < 0.15,
-            "{boosted} {:?}",
-            trials[0]
-        );
+        assert!(trials.len() == 65 && boosted > 35, "{boosted}");
+        assert!(trials[0].log_rmse < 0.15, "{:?}", trials[0]);
     }
 }

@@ -1,6 +1,6 @@
 //! The charts of a selector's scores.
 
-use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
+use crate::report::chart::{Axis, Chart, Plot, RIGHT};
 use crate::report::words::{percent, round_figure};
 use crate::train::scores::{Classes, Confusion};
 
@@ -24,10 +24,6 @@ impl Bar {
     }
 }
 
-fn round_percent(share: f64) -> String {
-    round_figure(100.0 * share) + "%"
-}
-
 /// Where rows start, after their names.
 fn names_end(bars: &[Bar]) -> f64 {
     20.0 + 6.5 * bars.iter().map(|bar| bar.name.chars().count()).fold(10, usize::max) as f64
@@ -37,20 +33,18 @@ fn names_end(bars: &[Bar]) -> f64 {
 fn frame(title: &str, bars: &[Bar], axis: &Axis) -> (Chart, Vec<f64>) {
     let bottom = 6.0 + ROW * bars.len() as f64;
     let mut chart = Chart::new(title.to_owned(), bottom + 24.0);
-    chart.columns(axis, (6.0, bottom), round_percent);
+    chart.columns(axis, (6.0, bottom), |share| round_figure(100.0 * share) + "%");
     let heights: Vec<f64> = (0..bars.len()).map(|row| 6.0 + ROW * (row as f64 + 0.5)).collect();
     for (bar, &y) in bars.iter().zip(&heights) {
         chart.label("end", (axis.positions.0 - 8.0, y + 4.0), &*bar.name);
-        chart.label(
-            "small",
-            (axis.at(bar.interval[1].max(axis.values.0)) + 8.0, y + 3.5),
-            percent(bar.value),
-        );
+        let end = axis.at(bar.interval[1].max(axis.values.0));
+        chart.label("small", (end + 8.0, y + 3.5), percent(bar.value));
     }
     (chart, heights)
 }
 
-pub(super) fn bars(title: &str, bars: &[Bar]) -> Chart {
+pub(super) fn bars(title: &str, shares: impl Iterator<Item = (impl ToString, f64)>) -> Chart {
+    let bars: &[Bar] = &Vec::from_iter(shares.map(|(name, share)| Bar::new(name, share)));
     let highest = bars.iter().map(|bar| bar.value).fold(1e-3, f64::max);
     let axis =
         Axis { values: (0.0, highest), positions: (names_end(bars), RIGHT - 40.0), log: false };
@@ -77,23 +71,11 @@ pub(super) fn dots(title: &str, bars: &[Bar]) -> Chart {
 }
 
 pub(super) fn scatter(title: &str, points: &[(f64, f64)]) -> Chart {
-    let all = || points.iter().flat_map(|point| [point.0, point.1]);
-    let values = (all().fold(1.0, f64::min) / 1.05, all().fold(1.0, f64::max) * 1.05);
-    let (top, bottom) = (22.0, 420.0);
-    let (x, y) = (
-        Axis { values, positions: (LEFT, RIGHT), log: true },
-        Axis { values, positions: (bottom, top), log: true },
-    );
-    let mut chart = Chart::new(title.to_owned(), bottom + 42.0);
-    chart.columns(&x, (top, bottom), round_figure);
-    chart.rows(&y, y.ticks(6), round_figure);
-    chart.label("middle", ((LEFT + RIGHT) / 2.0, bottom + 36.0), "true τ");
-    chart.label("end", (LEFT - 8.0, 12.0), "predicted τ");
-    for point in points.iter().map(|point| (x.at(point.0), y.at(point.1))) {
-        chart.line("mark", point, point);
-    }
-    chart.line("tolerance", (LEFT, bottom), (RIGHT, top));
-    chart
+    let axis = Axis::around(points.iter().flat_map(|point| [point.0, point.1]), true);
+    let mut plot = Plot::new(title, ("true τ", axis), ("predicted τ", axis));
+    plot.dots("mark", points.iter().copied());
+    plot.path("limit", [axis.values.0, axis.values.1].map(|end| (end, end)));
+    plot.chart
 }
 
 /// Each true class's row is shaded by the shares of the predicted classes.
@@ -108,11 +90,8 @@ pub(super) fn classes(names: &[String], classes: &Classes) -> Chart {
         chart.label("end", (left - 8.0, y + 19.0), format!("truly {name}"));
         for (column, share) in counts.into_iter().map(|count| count as f64 / total).enumerate() {
             let (x, shade) = (left + width * column as f64, (7.0 * share).ceil());
-            chart.rectangle(
-                &format!("shade shade{shade}"),
-                (x, x + width - 2.0),
-                (y, y + height - 2.0),
-            );
+            let class = format!("shade shade{shade}");
+            chart.rectangle(&class, (x, x + width - 2.0), (y, y + height - 2.0));
             chart.label("middle", (x + width / 2.0, y + 19.0), percent(share));
         }
     }
@@ -120,29 +99,17 @@ pub(super) fn classes(names: &[String], classes: &Classes) -> Chart {
 }
 
 pub(super) fn verdicts(confusions: &[Confusion]) -> Chart {
-    type Share = fn(&Confusion) -> Option<f64>;
-    let series: [(&str, &str, Share); 2] = [
-        ("series1", "sensitivity", |it| it.sensitivity),
-        ("series2", "specificity", |it| it.specificity),
-    ];
-    let lowest =
-        series.iter().flat_map(|it| confusions.iter().filter_map(it.2)).fold(0.92, f64::min);
-    let (top, bottom) = (26.0, 200.0);
-    let x = Axis { values: (0.5, 10.5), positions: (LEFT, RIGHT), log: false };
-    let y = Axis { values: ((lowest - 0.02).max(0.0), 1.0), positions: (bottom, top), log: false };
-    let mut chart = Chart::new("Is some technique robust?".to_owned(), bottom + 42.0);
-    chart.rows(&y, y.ticks(5), round_percent);
-    for tolerance in confusions.iter().map(|it| it.tolerance) {
-        chart.label("middle", (x.at(tolerance), bottom + 17.0), tolerance.to_string());
+    let curve = |of: fn(&Confusion) -> Option<f64>| {
+        Vec::from_iter(confusions.iter().filter_map(|it| Some((it.tolerance, 100.0 * of(it)?))))
+    };
+    let curves = [curve(|it| it.sensitivity), curve(|it| it.specificity)];
+    let x = Axis::around(confusions.iter().map(|it| it.tolerance), false);
+    let y = Axis::around(curves.iter().flatten().map(|it| it.1).chain([90.0, 100.0]), false);
+    let mut plot = Plot::new("Is some technique robust?", ("τ_user", x), ("%", y));
+    for (hue, (curve, name)) in curves.into_iter().zip(["sensitivity", "specificity"]).enumerate() {
+        plot.path(&format!("curve hue{hue}"), curve.clone());
+        plot.dots(&format!("point hue{hue}"), curve);
+        plot.legend([(format!("curve hue{hue}"), name.to_owned())]);
     }
-    chart.label("middle", ((LEFT + RIGHT) / 2.0, bottom + 36.0), "τ_user");
-    for (at, (class, name, of)) in series.into_iter().enumerate() {
-        let (key, thick) = (LEFT + 130.0 * at as f64, format!("{class} thick"));
-        let points: Vec<_> =
-            confusions.iter().filter_map(|it| Some((x.at(it.tolerance), y.at(of(it)?)))).collect();
-        points.windows(2).for_each(|pair| chart.line(class, pair[0], pair[1]));
-        points.iter().chain(&[(key, 9.0)]).for_each(|&point| chart.line(&thick, point, point));
-        chart.label("", (key + 10.0, 13.0), name);
-    }
-    chart
+    plot.chart
 }

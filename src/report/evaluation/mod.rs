@@ -2,40 +2,33 @@
 
 mod charts;
 
-use askama::Template;
-
 use self::charts::Bar;
-use super::chart::{Chart, WIDTH};
-use super::document::Table;
+use super::document::{Block, Document};
 use super::words::{count, figure, percent};
-use crate::train::scores::{BOUNDARIES, Scores, Slice};
+use crate::train::scores::{OfTechnique, Scores, Slice};
 
 const MOST_FEATURES: usize = 15;
 
-pub(crate) struct Section {
-    heading: &'static str,
-    pub sentences: Vec<String>,
-    pub tables: Vec<Table>,
-    charts: Vec<Chart>,
+/// Only the summary, unless `in_full`.
+pub(crate) fn document(dataset: &str, scores: &Scores, in_full: bool) -> Document {
+    let mut page = Document::new(format!("The selector on {dataset}"));
+    page.hint("Regret is mean(τ_pick / τ_best) − 1. The single best technique has the least regret on the training data.");
+    summary(&mut page, scores);
+    if in_full {
+        [slices, techniques, robustness, importance].iter().for_each(|add| add(&mut page, scores));
+    }
+    page
 }
 
-#[derive(Template)]
-#[template(path = "evaluation.html")]
-struct Page<'a> {
-    dataset: &'a str,
-    sections: &'a [Section],
-}
-
-pub(crate) fn page(dataset: &str, sections: &[Section]) -> String {
-    Page { dataset, sections }.to_string()
-}
-
-/// The first is a summary.
-pub(crate) fn sections(scores: &Scores) -> Vec<Section> {
-    let all = [summary, slices, techniques, robustness, importance].map(|section| section(scores));
-    all.into_iter()
-        .filter(|section| section.tables.iter().any(|table| !table.rows.is_empty()))
-        .collect()
+/// In the terminal, the scores have no title or headings.
+pub(crate) fn text(document: &Document) -> String {
+    let text = document.blocks.iter().map(|block| match block {
+        Block::Heading(_) => "\n".to_owned(),
+        Block::Text(text) => format!("{text}\n"),
+        Block::Table(table) => format!("\n{table}"),
+        _ => String::new(),
+    });
+    text.collect::<String>().trim_start().to_owned()
 }
 
 fn span([low, high]: [f64; 2]) -> String {
@@ -46,137 +39,94 @@ fn or_dash(share: Option<f64>) -> String {
     share.map_or("–".to_owned(), percent)
 }
 
-fn summary(scores: &Scores) -> Section {
+fn summary(page: &mut Document, scores: &Scores) {
     let (picks, errors, worst) = (&scores.picks, &scores.errors, &scores.picks.worst_pick);
-    let verdict = match picks.gap_closed.zip(picks.gap_closed_interval) {
-        Some((closed @ 0.0.., interval)) => format!(
+    page.heading("Regret");
+    match picks.gap_closed.zip(picks.gap_closed_interval) {
+        Some((closed @ 0.0.., interval)) => page.say(format!(
             "The selector closes {} ({}) of the gap from the single best to the per-scenario best.",
             percent(closed),
             span(interval)
-        ),
-        Some(_) => {
-            "The selector does worse than always using the single best technique.".to_owned()
-        }
+        )),
+        Some(_) => page.say("The selector does worse than always using the single best technique."),
         None => {
-            "The single best technique wins every scenario, so there is no gap to close.".to_owned()
+            page.say("The single best technique wins every scenario, so there is no gap to close.")
         }
-    };
+    }
     let left_out = match scores.left_out {
         0 => String::new(),
         seen => format!("; {} that it has seen are left out", count(seen)),
     };
-    let mut sentences = vec![
-        verdict,
-        format!(
-            "That is on {} scenarios that it was not trained on{left_out}.",
-            count(scores.scenarios as u64)
-        ),
-        format!(
-            "{} picks are worse than the best by more than 1. The worst is {} in scenario {}: τ = {} against {}.",
-            count(picks.picks_worse_by_over_1 as u64),
-            worst.technique,
-            worst.scenario,
-            figure(worst.tau),
-            figure(worst.best_tau)
-        ),
-        format!(
-            "Predicted τ: median error {}, RMSE {} ({} in ln τ); the 90% intervals cover {}.",
-            percent(errors.median_relative_error),
-            figure(errors.rmse),
-            figure(errors.log_rmse),
-            percent(errors.coverage)
-        ),
-    ];
+    let scenarios = count(scores.scenarios as u64);
+    page.say(format!("That is on {scenarios} scenarios that it was not trained on{left_out}."));
+    let (worse, [tau, best]) =
+        (count(picks.picks_worse_by_over_1 as u64), [worst.tau, worst.best_tau].map(figure));
+    page.say(format!(
+        "{worse} picks are worse than the best by more than 1. The worst is {} in scenario {}: τ = {tau} against {best}.",
+        worst.technique, worst.scenario
+    ));
+    let [median, coverage] = [errors.median_relative_error, errors.coverage].map(percent);
+    let [rmse, log_rmse] = [errors.rmse, errors.log_rmse].map(figure);
+    page.say(format!(
+        "Predicted τ: median error {median}, RMSE {rmse} ({log_rmse} in ln τ); the 90% intervals cover {coverage}."
+    ));
     if scores.classes_won.values().sum::<u32>() > 1 {
-        let classes: Vec<String> =
-            scores.classes_won.iter().map(|(class, won)| format!("{class} in {won}")).collect();
-        sentences.push(format!("The folds' models: {}.", classes.join(", ")));
+        let classes = scores.classes_won.iter().map(|(class, won)| format!("{class} in {won}"));
+        page.say(format!("The folds' models: {}.", Vec::from_iter(classes).join(", ")));
     }
-    let row = |name: &str, regret, interval: Option<_>, tau: Option<_>| {
-        vec![
-            name.to_owned(),
-            percent(regret),
-            interval.map(span).unwrap_or_default(),
-            tau.map(figure).unwrap_or_default(),
-        ]
+    let row = |name: &str, regret: Option<f64>, interval: Option<_>, tau: Option<_>| {
+        let [interval, tau] = [interval.map(span), tau.map(figure)].map(Option::unwrap_or_default);
+        Some(vec![name.to_owned(), percent(regret?), interval, tau])
     };
-    let single_best = format!("the single best technique ({})", picks.single_best);
+    let single = format!("the single best technique ({})", picks.single_best);
+    let (regret, interval) = (picks.single_best_regret, picks.single_best_regret_interval);
     let rows = [
-        Some(row("the selector", picks.regret, Some(picks.regret_interval), Some(picks.mean_tau))),
-        picks
-            .regret_other_draw
-            .map(|regret| row("the selector, given another replication", regret, None, None)),
-        picks
-            .other_draws_regret
-            .map(|regret| row("simulating the other replications", regret, None, None)),
-        Some(row(
-            &single_best,
-            picks.single_best_regret,
-            Some(picks.single_best_regret_interval),
-            Some(picks.single_best_mean_tau),
-        )),
-        Some(row("the per-scenario best", 0.0, None, Some(picks.best_mean_tau))),
+        row("the selector", Some(picks.regret), Some(picks.regret_interval), Some(picks.mean_tau)),
+        row("the selector, given another replication", picks.regret_other_draw, None, None),
+        row("simulating the other replications", picks.other_draws_regret, None, None),
+        row(&single, Some(regret), Some(interval), Some(picks.single_best_mean_tau)),
+        row("the per-scenario best", Some(0.0), None, Some(picks.best_mean_tau)),
     ];
-    let mut bars: Vec<Bar> = scores
-        .techniques
-        .iter()
-        .map(|it| Bar::new(it.technique, it.fixed.regret).within(it.fixed.regret_interval))
-        .collect();
-    bars.push(Bar {
-        stands_out: true,
-        ..Bar::new("the selector", picks.regret).within(picks.regret_interval)
-    });
+    page.table(&["<pick by", "regret", "95% interval", "mean τ"], rows.into_iter().flatten());
+    let bar =
+        |it: &OfTechnique| Bar::new(it.technique, it.fixed.regret).within(it.fixed.regret_interval);
+    let mut bars: Vec<Bar> = scores.techniques.iter().map(bar).collect();
+    bars.push_mut(Bar::new("the selector", picks.regret).within(picks.regret_interval))
+        .stands_out = true;
     bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-    Section {
-        heading: "Regret",
-        sentences,
-        tables: vec![Table::of(
-            &["<pick by", "regret", "95% interval", "mean τ"],
-            rows.into_iter().flatten(),
-        )],
-        charts: vec![charts::dots(
-            "Regret of the selector and of each fixed technique, with 95% intervals",
-            &bars,
-        )],
-    }
+    let title = "Regret of the selector and of each fixed technique, with 95% intervals";
+    page.wide(charts::dots(title, &bars));
 }
 
-fn slices(scores: &Scores) -> Section {
-    let has_draws = scores.picks.other_draws_regret.is_some();
-    let row = |it: &Slice| {
-        let cells = [
-            it.name.clone(),
-            count(it.scenarios as u64),
-            percent(it.regret),
-            percent(it.single_best_regret),
-        ];
-        let rest = [count(it.picks_worse_by_over_1 as u64)]
-            .into_iter()
-            .chain(has_draws.then(|| or_dash(it.other_draws_regret)));
-        cells.into_iter().chain(rest).collect()
-    };
-    let headings = [
-        "<scenarios with",
-        "count",
-        "regret",
-        "single best's",
-        "worse by over 1",
-        "other replications'",
-    ];
-    let all = || scores.held_out.iter().chain(&scores.quartiles);
-    let bars: Vec<Bar> = all().map(|it| Bar::new(&it.name, it.regret)).collect();
+fn slices(page: &mut Document, scores: &Scores) {
+    let all = Vec::from_iter(scores.held_out.iter().chain(&scores.quartiles));
+    if all.is_empty() {
+        return;
+    }
+    page.heading("Where it loses");
     let what = if scores.held_out.is_empty() { "" } else { "each set that was held out, then " };
-    Section {
-        heading: "Where it loses",
-        sentences: vec![format!("The regret in {what}the quartiles of each factor:")],
-        tables: vec![Table::of(&headings[..5 + usize::from(has_draws)], all().map(row))],
-        charts: vec![charts::bars("The selector's regret", &bars)],
-    }
+    page.say(format!("The regret in {what}the quartiles of each factor:"));
+    let mut headings =
+        vec!["<scenarios with", "count", "regret", "single best's", "worse by over 1"];
+    headings.extend(scores.picks.other_draws_regret.map(|_| "other replications'"));
+    let row = |it: &&Slice| {
+        let [scenarios, worse] =
+            [it.scenarios, it.picks_worse_by_over_1].map(|it| count(it as u64));
+        let [regret, single] = [it.regret, it.single_best_regret].map(percent);
+        let other = or_dash(it.other_draws_regret);
+        [it.name.clone(), scenarios, regret, single, worse, other][..headings.len()].to_vec()
+    };
+    page.table(&headings, all.iter().map(row));
+    page.wide(charts::bars("The selector's regret", all.iter().map(|it| (&it.name, it.regret))));
 }
 
-fn techniques(scores: &Scores) -> Section {
-    let (all, scenarios) = (&scores.techniques, scores.scenarios as f64);
-    let rows = all.iter().map(|it| {
+fn techniques(page: &mut Document, scores: &Scores) {
+    page.heading("Each technique");
+    page.say(
+        "How often each is picked and is the best, ties included; its regret if always used, and how much \
+         of that the selector saves; and the error in its τ:",
+    );
+    let rows = scores.techniques.iter().map(|it| {
         vec![
             it.technique.to_string(),
             count(it.picked as u64),
@@ -189,93 +139,59 @@ fn techniques(scores: &Scores) -> Section {
             percent(it.errors.coverage),
         ]
     });
-    let headings = [
-        "<technique",
-        "picked",
-        "best",
-        "regret",
-        "gap closed",
-        "95% interval",
-        "RMSE",
-        "mean error",
-        "coverage",
-    ];
-    let chart = |title, of: &dyn Fn(&crate::train::scores::OfTechnique) -> f64| {
-        charts::bars(
-            title,
-            &all.iter().map(|it| Bar::new(it.technique, of(it))).collect::<Vec<_>>(),
-        )
+    let of_picks = ["<technique", "picked", "best", "regret", "gap closed", "95% interval"];
+    page.table(&[&of_picks[..], &["RMSE", "mean error", "coverage"]].concat(), rows);
+    let chart = |title, of: &dyn Fn(&OfTechnique) -> f64| {
+        charts::bars(title, scores.techniques.iter().map(|it| (it.technique, of(it))))
     };
-    Section {
-        heading: "Each technique",
-        sentences: vec![
-            "How often each is picked and is the best, ties included; its regret if always used, and how much".to_owned()
-                + " of that the selector saves; and the error in its τ:",
-        ],
-        tables: vec![Table::of(&headings, rows)],
-        charts: vec![
-            chart("How often each technique is picked", &|it| it.picked as f64 / scenarios),
-            charts::scatter("Predicted against true τ, in a sample of the runs", &scores.points),
-            chart("The mean relative error in τ", &|it| it.errors.mean_relative_error),
-            chart("The coverage of the 90% intervals", &|it| it.errors.coverage),
-        ],
-    }
+    let scenarios = scores.scenarios as f64;
+    page.wide(chart("How often each technique is picked", &|it| it.picked as f64 / scenarios));
+    let title = "Predicted against true τ, in a sample of the runs";
+    page.panels([charts::scatter(title, &scores.points)]);
+    page.wide(chart("The mean relative error in τ", &|it| it.errors.mean_relative_error));
+    page.wide(chart("The coverage of the 90% intervals", &|it| it.errors.coverage));
 }
 
-fn robustness(scores: &Scores) -> Section {
+fn robustness(page: &mut Document, scores: &Scores) {
+    let classes = &scores.robustness_classes;
+    page.heading("Robustness");
+    page.say(format!(
+        "Over five classes of τ, the accuracy is {} and the balanced error {}; always guessing the commonest gives {} and {}.",
+        percent(classes.accuracy),
+        percent(classes.balanced_error),
+        percent(classes.commonest_accuracy),
+        percent(classes.commonest_balanced_error)
+    ));
+    page.say("The second table answers \"is some technique robust?\" for each tolerance.");
+    let mut names = Vec::from(classes.boundaries.map(|boundary| format!("below {boundary}")));
+    names.extend(classes.boundaries.last().map(|last| format!("{last} or more")));
+    let row = |name: String, counts: &[usize]| {
+        Vec::from_iter([name].into_iter().chain(counts.iter().map(|&it| count(it as u64))))
+    };
+    let counts = names.iter().zip(&classes.counts).map(|(name, it)| row(name.clone(), it));
+    page.table(&[&["<true τ, and predicted:".to_owned()], &names[..]].concat(), counts);
     let verdicts = scores.some_is_robust.iter().map(|it| {
         let counts = [it.true_positives, it.false_negatives, it.false_positives, it.true_negatives];
         let shares = [it.sensitivity, it.specificity].map(or_dash);
-        [it.tolerance.to_string()]
-            .into_iter()
-            .chain(counts.map(|it| count(it as u64)))
-            .chain(shares)
-            .collect()
+        [row(it.tolerance.to_string(), &counts), shares.into()].concat()
     });
     let headings =
         ["τ_user", "true yes", "false no", "false yes", "true no", "sensitivity", "specificity"];
-    let classes = &scores.robustness_classes;
-    let mut names: Vec<String> =
-        BOUNDARIES.iter().map(|boundary| format!("below {boundary}")).collect();
-    names.push(format!("{} or more", BOUNDARIES[BOUNDARIES.len() - 1]));
-    let counts = names.iter().zip(classes.counts).map(|(name, row)| {
-        [name.clone()].into_iter().chain(row.map(|it| count(it as u64))).collect()
-    });
-    let class_headings: Vec<&str> =
-        ["<true τ, and predicted:"].into_iter().chain(names.iter().map(String::as_str)).collect();
-    Section {
-        heading: "Robustness",
-        sentences: vec![
-            format!(
-                "Over five classes of τ, the accuracy is {} and the balanced error {}; always guessing the commonest gives {} and {}.",
-                percent(classes.accuracy),
-                percent(classes.balanced_error),
-                percent(classes.commonest_accuracy),
-                percent(classes.commonest_balanced_error)
-            ),
-            "The second table answers \"is some technique robust?\" for each tolerance.".to_owned(),
-        ],
-        tables: vec![Table::of(&class_headings, counts), Table::of(&headings, verdicts)],
-        charts: vec![charts::classes(&names, classes), charts::verdicts(&scores.some_is_robust)],
-    }
+    page.table(&headings, verdicts);
+    page.wide(charts::classes(&names, classes));
+    page.panels([charts::verdicts(&scores.some_is_robust)]);
 }
 
-fn importance(scores: &Scores) -> Section {
-    let leaders = || scores.importance.iter().take(MOST_FEATURES);
-    let rows = leaders().map(|it| {
-        vec![it.feature.clone(), percent(it.regret_rise), figure(it.square_log_error_rise)]
+fn importance(page: &mut Document, scores: &Scores) {
+    let most = || scores.importance.iter().take(MOST_FEATURES);
+    page.heading("Features");
+    page.say(
+        "The features whose shuffling costs the most; those that overlap cover for each other:",
+    );
+    let rows = most().map(|it| {
+        vec![it.feature.into(), percent(it.regret_rise), figure(it.square_log_error_rise)]
     });
-    let bars: Vec<Bar> = leaders().map(|it| Bar::new(&it.feature, it.regret_rise)).collect();
-    Section {
-        heading: "Features",
-        sentences: vec![
-            "The features whose shuffling costs the most; those that overlap cover for each other:"
-                .to_owned(),
-        ],
-        tables: vec![Table::of(
-            &["<feature", "rise in regret", "in the squared error of ln τ"],
-            rows,
-        )],
-        charts: vec![charts::bars("The rise in regret when a feature is shuffled", &bars)],
-    }
+    page.table(&["<feature", "rise in regret", "in the squared error of ln τ"], rows);
+    let rises = most().map(|it| (it.feature, it.regret_rise));
+    page.wide(charts::bars("The rise in regret when a feature is shuffled", rises));
 }

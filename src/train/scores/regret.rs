@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Case, least, mean};
-
+use super::case::{Case, least, mean};
 use crate::scenario::random::{Seed, unit};
 use crate::technique::Technique;
-use crate::train::corpus::{Corpus, FACTORS, Tag};
+use crate::train::examples::FACTORS;
 
 const RESAMPLES: u64 = 400;
 
@@ -36,7 +35,7 @@ pub(crate) struct Picks {
     pub mean_tau: f64,
     pub single_best_mean_tau: f64,
     pub best_mean_tau: f64,
-    /// The pick that is furthest behind its scenario's best, in τ.
+    /// The pick that is furthest above its scenario's best, in τ.
     pub worst_pick: WorstPick,
     pub picks_worse_by_over_1: usize,
 }
@@ -70,10 +69,10 @@ pub(crate) struct Slice {
 }
 
 pub(super) struct Regrets<'a> {
-    corpus: &'a Corpus,
     cases: &'a [Case],
     /// For each case, the technique with the least mean τ in its other replications.
     by_other_draws: Vec<Option<usize>>,
+    regret_other_draw: Option<f64>,
 }
 
 /// Counts stay whole.
@@ -81,51 +80,33 @@ fn three_digits(value: f32) -> f32 {
     if value >= 100.0 { value.round() } else { format!("{value:.2e}").parse().unwrap_or(value) }
 }
 
-fn behind(case: &Case) -> f64 {
+fn excess_tau(case: &Case) -> f64 {
     f64::from(case.taus[case.pick]) - case.best()
 }
 
 impl<'a> Regrets<'a> {
-    pub fn new(corpus: &'a Corpus, cases: &'a [Case]) -> Self {
-        let setting = |case: &Case| {
-            (corpus.tags[case.row as usize].sweep, corpus.tags[case.row as usize].setting)
-        };
-        let mut totals = BTreeMap::<_, (u32, Vec<f64>)>::new();
-        for case in cases {
-            let (count, sums) =
-                totals.entry(setting(case)).or_insert_with(|| (0, vec![0.0; case.taus.len()]));
-            *count += 1;
-            sums.iter_mut().zip(&case.taus).for_each(|(sum, &tau)| *sum += f64::from(tau));
+    pub fn new(cases: &'a [Case]) -> Self {
+        let mut settings = BTreeMap::<_, Vec<(usize, &Case)>>::new();
+        for (at, case) in cases.iter().enumerate() {
+            settings.entry(case.tag.setting).or_default().push((at, case));
         }
-        let pick = |case: &Case| {
-            let (count, sums) = &totals[&setting(case)];
-            (*count > 1)
-                .then(|| least(sums.iter().zip(&case.taus).map(|(sum, &tau)| sum - f64::from(tau))))
-        };
-        Self { corpus, cases, by_other_draws: cases.iter().map(pick).collect() }
-    }
-
-    fn regret_other_draw(&self) -> Option<f64> {
-        let mut settings = BTreeMap::<_, Vec<&Case>>::new();
-        for case in self.cases {
-            settings.entry((self.tag(case).sweep, self.tag(case).setting)).or_default().push(case);
-        }
-        let mut sum = 0.0;
-        for draws in settings.values() {
-            let mut picks = vec![0.0; draws[0].taus.len()];
-            draws.iter().for_each(|case| picks[case.pick] += 1.0);
-            let others = Some(draws.len() as f64 - 1.0).filter(|&others| others > 0.0)?;
-            for case in draws {
-                let of_all: f64 =
-                    picks.iter().enumerate().map(|(at, times)| times * case.regret(at)).sum();
-                sum += (of_all - case.regret(case.pick)) / others;
+        let (mut by_other_draws, mut sum) = (vec![None; cases.len()], 0.0);
+        for draws in settings.values().filter(|draws| draws.len() > 1) {
+            let [mut taus, mut picks] = [(); 2].map(|()| vec![0.0; cases[0].taus.len()]);
+            for (_, case) in draws {
+                taus.iter_mut().zip(&case.taus).for_each(|(sum, &tau)| *sum += f64::from(tau));
+                picks[case.pick] += 1.0;
+            }
+            for &(at, case) in draws {
+                let others = taus.iter().zip(&case.taus).map(|(sum, &tau)| sum - f64::from(tau));
+                by_other_draws[at] = Some(least(others));
+                let all: f64 =
+                    picks.iter().zip(0..).map(|(times, it)| times * case.regret(it)).sum();
+                sum += (all - case.regret(case.pick)) / (draws.len() as f64 - 1.0);
             }
         }
-        Some(sum / self.cases.len() as f64)
-    }
-
-    fn tag(&self, case: &Case) -> &Tag {
-        &self.corpus.tags[case.row as usize]
+        let regret_other_draw = (!by_other_draws.contains(&None)).then(|| sum / cases.len() as f64);
+        Self { cases, by_other_draws, regret_other_draw }
     }
 
     /// `chosen` are indices of cases.
@@ -139,7 +120,7 @@ impl<'a> Regrets<'a> {
             regret: mean(cases.clone().map(|case| case.regret(case.pick))),
             single_best_regret: mean(cases.clone().map(|case| case.regret(case.single_best))),
             other_draws_regret: by_other_draws.map(|regrets| mean(regrets.into_iter())),
-            picks_worse_by_over_1: cases.filter(|case| behind(case) > 1.0).count(),
+            picks_worse_by_over_1: cases.filter(|case| excess_tau(case) > 1.0).count(),
         }
     }
 
@@ -147,16 +128,14 @@ impl<'a> Regrets<'a> {
     pub fn quartiles(&self) -> Vec<Slice> {
         let mut slices = Vec::new();
         for (factor, name) in FACTORS.iter().enumerate() {
-            let value = |at: usize| self.tag(&self.cases[at]).factors[factor];
+            let value = |at: usize| self.cases[at].tag.factors[factor];
             let mut order: Vec<usize> = (0..self.cases.len()).collect();
             order.sort_by(|&a, &b| value(a).total_cmp(&value(b)));
             let edges =
                 [1, 2, 3].map(|quarter| value(order[(quarter * order.len()).div_ceil(4) - 1]));
             let quartile = |at: usize| edges.partition_point(|&edge| edge < value(at));
-            for chosen in order
-                .chunk_by(|&a, &b| quartile(a) == quartile(b))
-                .filter(|it| it.len() < order.len())
-            {
+            let quartiles = order.chunk_by(|&a, &b| quartile(a) == quartile(b));
+            for chosen in quartiles.filter(|it| it.len() < order.len()) {
                 let [low, high] =
                     [chosen[0], chosen[chosen.len() - 1]].map(|at| three_digits(value(at)));
                 let span = if low == high { low.to_string() } else { format!("{low} to {high}") };
@@ -172,14 +151,11 @@ impl<'a> Regrets<'a> {
         let mut groups = BTreeMap::<_, (f64, Vec<f64>)>::new();
         let columns = 2 + self.cases[0].taus.len();
         for case in self.cases {
-            let group = &self.corpus.groups[self.corpus.group_of(case.row)];
             let (count, sums) =
-                groups.entry(group.name()).or_insert_with(|| (0.0, vec![0.0; columns]));
+                groups.entry(case.group).or_insert_with(|| (0.0, vec![0.0; columns]));
             *count += 1.0;
-            let techniques = [case.pick, case.single_best].into_iter().chain(0..);
-            sums.iter_mut()
-                .zip(techniques)
-                .for_each(|(sum, technique)| *sum += case.regret(technique));
+            let picks = [case.pick, case.single_best].into_iter().chain(0..);
+            sums.iter_mut().zip(picks).for_each(|(sum, pick)| *sum += case.regret(pick));
         }
         let groups: Vec<_> = groups.into_values().collect();
         let means = |drawn: &mut dyn FnMut(usize) -> usize| {
@@ -218,7 +194,7 @@ impl<'a> Regrets<'a> {
         let [picks, single] = [(); 2].map(|()| fixed.next().expect("these two columns come first"));
         let times_best =
             |at: usize| cases.iter().filter(|case| case.single_best == at).count() as f64;
-        let worst = &cases[least(cases.iter().map(|case| -behind(case)))];
+        let worst = &cases[least(cases.iter().map(|case| -excess_tau(case)))];
         let all = self.slice(String::new(), 0..cases.len());
         let picks = Picks {
             regret: picks.regret,
@@ -229,12 +205,12 @@ impl<'a> Regrets<'a> {
             gap_closed: single.gap_closed,
             gap_closed_interval: single.gap_closed_interval,
             other_draws_regret: all.other_draws_regret,
-            regret_other_draw: self.regret_other_draw(),
+            regret_other_draw: self.regret_other_draw,
             mean_tau: mean(cases.iter().map(|case| case.taus[case.pick].into())),
             single_best_mean_tau: mean(cases.iter().map(|case| case.taus[case.single_best].into())),
             best_mean_tau: mean(cases.iter().map(Case::best)),
             worst_pick: WorstPick {
-                scenario: self.tag(worst).scenario,
+                scenario: worst.tag.scenario,
                 technique: techniques[worst.pick],
                 tau: worst.taus[worst.pick].into(),
                 best_tau: worst.best(),

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Case, mean};
+use super::case::{Case, mean};
 
 /// The τ at which one class of robustness ends and the next starts.
-pub(crate) const BOUNDARIES: [f32; 4] = [1.25, 1.5, 2.0, 3.0];
+const BOUNDARIES: [f32; 4] = [1.25, 1.5, 2.0, 3.0];
 const CLASSES: usize = BOUNDARIES.len() + 1;
 
 /// A positive is a scenario in which some technique has a τ below the tolerance.

@@ -1,0 +1,40 @@
+//! The predictions for one test scenario.
+
+use crate::selector::predictor::Estimate;
+use crate::train::examples::Tag;
+
+/// One scenario's true and predicted τ, for the techniques that both the model and the dataset have.
+pub(crate) struct Case {
+    pub tag: Tag,
+    pub group: (u64, u64),
+    pub taus: Vec<f32>,
+    pub estimates: Vec<Estimate>,
+    pub pick: usize,
+    /// The technique with the least regret on the model's training data.
+    pub single_best: usize,
+}
+
+impl Case {
+    pub fn best(&self) -> f64 {
+        self.taus.iter().copied().fold(f32::INFINITY, f32::min).into()
+    }
+
+    pub fn regret(&self, technique: usize) -> f64 {
+        f64::from(self.taus[technique]) / self.best() - 1.0
+    }
+
+    pub fn mean_square_log_error(&self) -> f64 {
+        let pairs = self.taus.iter().zip(&self.estimates);
+        mean(pairs.map(|(tau, it)| libm::log((it.tau / tau).into()).powi(2)))
+    }
+}
+
+pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+/// The index of the first of the least values.
+pub(crate) fn least(values: impl Iterator<Item = f64>) -> usize {
+    values.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |least| least.0)
+}
