@@ -75,7 +75,7 @@ pub mod rsm;
 #[cfg(feature = "selector")]
 pub mod selector;
 #[cfg(feature = "cli")]
-mod study;
+pub mod study;
 #[cfg(feature = "cli")]
 pub mod train;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::flags::with_flags;
 use super::options::Common;
@@ -60,6 +60,11 @@ pub(super) fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
     let fields =
         |object| if let Value::Object(fields) = object { fields } else { Default::default() };
     Value::Object(objects.into_iter().flat_map(fields).collect())
+}
+
+/// Where an engine's runs were simulated, as fields of a result.
+pub(super) fn usage(engine: &crate::Engine) -> Value {
+    merged([json!({"backend": engine.usage().backend()}), json!(engine.usage())])
 }
 
 /// Aligned columns. A heading that starts with `<` is of a column of text, aligned left.

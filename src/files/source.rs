@@ -46,6 +46,11 @@ impl ScenarioSource {
         self.recipe.draw(&sources(Seed(seed), index))
     }
 
+    /// The numbers of tasks and of workers.
+    pub fn size(&self) -> (u32, u32) {
+        (self.recipe.costs.tasks(), self.recipe.machine.workers())
+    }
+
     /// Whether draws differ from each other.
     pub fn is_random(&self) -> bool {
         self.recipe.is_random()

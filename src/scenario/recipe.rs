@@ -46,7 +46,7 @@ pub(crate) struct Recipe {
 pub(crate) type Shared<T> = Arc<OnceLock<T>>;
 
 /// Where a scenario's parts come from: a seed each, and the draw if another scenario has made it.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(crate) struct Sources {
     /// The workload comes with the flop per unit of cost that it was drawn for.
     pub workload: (Seed, Shared<(f64, Arc<Workload>)>),

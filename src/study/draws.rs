@@ -1,62 +1,112 @@
-//! Numbered draws of a recipe, simulated as one stream.
+//! A study's settings, and the numbered draws of its scenario.
 
 use crate::engine::{Engine, Outcome, RUN_BYTES, Run};
-use crate::error::Result;
-use crate::files::source::sources;
+use crate::error::{Error, Result};
+use crate::files::source::{ScenarioSource, sources};
 use crate::memory;
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
-use crate::scenario::recipe::{Recipe, Sources};
+use crate::scenario::recipe::Sources;
+use crate::technique::Technique;
 
-/// Draw `k` depends only on the recipe, the seed and `k`. What is not random is built once.
-pub(crate) struct Draws {
-    pub recipe: Recipe,
-    pub count: u32,
+/// A scenario to be studied over draws of whatever is random in it. All techniques see the same draws.
+#[derive(Debug, Clone)]
+pub struct Study {
+    /// The techniques to compare. With none, it is the portfolio, or all that a selector knows.
+    pub techniques: Vec<Technique>,
+    /// How often to draw; 32 by default. A scenario with nothing random is drawn once.
+    pub samples: u32,
+    /// A technique is robust if its τ is below this. With none, a ranking takes 1.5 and a selection
+    /// gives no chances.
+    pub tolerance: Option<f64>,
+    /// The availability for T_fastest. With none it is full, except that a single draw of a random
+    /// scenario then has no T_fastest.
+    pub nominal: Option<Nominal>,
+    /// Whether advice searches chunk sizes, as by default, or picks only among the ranked techniques.
+    pub search: bool,
+    /// Whether a ranking keeps the chunk sizes of the first draw.
+    pub with_sizes: bool,
+    pub(crate) source: ScenarioSource,
     seed: Seed,
     /// The first draw's parts, which the others share unless they are random.
     first: Sources,
 }
 
-impl Draws {
-    /// By default there are 32 draws, and only one if nothing is random.
-    pub fn new(recipe: Recipe, seed: Seed, count: Option<u32>) -> Self {
-        let count = if recipe.is_random() { count.unwrap_or(32) } else { 1 };
-        Self { recipe, count, seed, first: sources(seed, 0) }
+/// The undisturbed availability. T_fastest is the least T_par of any compared technique under it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Nominal {
+    /// Every worker is fully available
+    Full,
+    /// Each worker has its mean availability
+    Mean,
+}
+
+impl Study {
+    /// A study of the draws that [`ScenarioSource::draw`] makes with this seed.
+    pub fn new(source: ScenarioSource, seed: u64) -> Self {
+        Self {
+            techniques: Vec::new(),
+            samples: 32,
+            tolerance: None,
+            nominal: None,
+            search: true,
+            with_sizes: false,
+            source,
+            seed: Seed(seed),
+            first: sources(Seed(seed), 0),
+        }
     }
 
-    /// The same draws with measured costs put in longest-first order, if that is another order.
-    pub fn longest_first(&self) -> Option<Self> {
-        let recipe = Recipe { costs: self.recipe.costs.longest_first()?, ..self.recipe.clone() };
-        Some(Self::new(recipe, self.seed, Some(self.count)))
+    /// How many draws are made.
+    pub fn draws(&self) -> u32 {
+        if self.source.is_random() { self.samples } else { 1 }
     }
 
-    pub fn scenario(&self, draw: u32) -> Result<Scenario> {
-        let mut sources = sources(self.seed, draw);
-        if draw == 0 || !self.recipe.costs.is_random() {
+    pub(super) fn check(&self) -> Result<()> {
+        let fault = |key, what| Err(Error::input(what).of_setting(key));
+        match (self.samples, self.tolerance) {
+            (0, _) => fault("samples", "give at least 1"),
+            (_, None | Some(1.0..)) => Ok(()),
+            _ => fault("tolerance", "give a multiple of the ideal time that is at least 1"),
+        }
+    }
+
+    /// The same study with measured costs put in longest-first order, if that is another order.
+    pub(super) fn longest_first(&self) -> Option<Self> {
+        let mut sorted = Self { first: sources(self.seed, 0), ..self.clone() };
+        sorted.source.recipe.costs = self.source.recipe.costs.longest_first()?;
+        Some(sorted)
+    }
+
+    pub(crate) fn draw(&self, index: u32) -> Result<Scenario> {
+        let (recipe, mut sources) = (&self.source.recipe, sources(self.seed, index));
+        if index == 0 || !recipe.costs.is_random() {
             sources.workload = self.first.workload.clone();
         }
-        if draw == 0 || !self.recipe.machine.is_random() {
+        if index == 0 || !recipe.machine.is_random() {
             sources.platform = self.first.platform.clone();
         }
-        self.recipe.draw(&sources)
+        recipe.draw(&sources)
     }
 
     /// Simulates the runs that `plan` makes of each draw, and delivers their outcomes in order.
-    pub fn simulate<T: Send>(
+    pub(super) fn simulate<T: Send>(
         &self,
         engine: &mut Engine,
         runs_per_draw: usize,
         plan: impl Fn(u32, Scenario) -> Result<(T, Vec<Run>)> + Sync,
         deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
-        let plan = &plan;
-        let shares_costs = self.recipe.is_random_only_in_availability();
-        let tables = if shares_costs { self.recipe.machine.bytes() } else { self.recipe.bytes() };
+        let (plan, recipe, runs) = (&plan, &self.source.recipe, runs_per_draw as u64);
+        let shares_costs = recipe.is_random_only_in_availability();
+        let tables = if shares_costs { recipe.machine.bytes() } else { recipe.bytes() };
         // The first draw stays while the others are made.
-        let further = if self.count > 1 { tables } else { 0 };
-        memory::check(self.recipe.bytes() + further, "simulating several draws")?;
-        let runs = runs_per_draw as u64;
-        let builds = (0..self.count).map(|draw| move || plan(draw, self.scenario(draw)?));
+        let further = if self.draws() > 1 { tables } else { 0 };
+        memory::check(recipe.bytes() + further, "simulating several draws")?;
+        let builds = (0..self.draws()).map(|index| move || plan(index, self.draw(index)?));
         engine.stream_alike(runs, tables + RUN_BYTES * runs, builds, deliver)
     }
 }

@@ -1,10 +1,40 @@
-//! Questions about one user's scenario, answered by simulating draws of it.
+//! Questions about one loop on one machine: which technique is best, and which OpenMP schedule?
+//!
+//! A [`Study`] simulates draws of a [described](crate::files) scenario. It gives a [`Ranking`] of
+//! techniques with [`Notice`]s about it, [`Advice`] for OpenMP, and the [`Timeline`] of one run. It
+//! can also ask a [`Selector`](crate::Selector) for a [`Selection`], without simulating.
+//!
+//! T_par is the time that the loop takes. T_ideal is its work split evenly over workers of the highest
+//! peak speed, and τ is T_par / T_ideal. T_bound is a time that no schedule can beat.
+//!
+//! ```
+//! use loopcast::{Backend, Engine, files::Description, study::Study};
+//!
+//! // Equal tasks on equal workers need no dynamic schedule.
+//! let even = Description::new().with("tasks", 6400)?.with("cost", "1us")?.with("workers", 8)?;
+//! let (study, mut engine) = (Study::new(even.load()?, 1), Engine::new(Backend::Auto)?);
+//! let ranking = study.rank(&mut engine, &())?;
+//! let advice = study.advise(&mut engine, &ranking)?;
+//! assert_eq!(advice.libgomp.unwrap().omp_schedule, "static");
+//! # Ok::<(), loopcast::Error>(())
+//! ```
 
 pub(crate) mod advice;
-pub(crate) mod choice;
-pub(crate) mod draws;
+mod draws;
 mod near_ties;
-pub(crate) mod notices;
+mod notices;
+pub(crate) mod overheads;
 pub(crate) mod ranking;
 mod search;
+mod selection;
 pub(crate) mod timeline;
+
+pub use self::advice::{Advice, Change, Current, LongestFirst, Means, Schedule};
+pub use self::draws::{Nominal, Study};
+pub use self::notices::Notice;
+pub use self::overheads::OverheadRange;
+pub use self::ranking::{Limit, Ranking, Standing};
+pub use self::selection::{Expectation, Selection};
+pub use self::timeline::{Row, Timeline};
+pub use crate::jobs::Observer;
+pub use crate::technique::openmp::Runtime;

@@ -7,13 +7,12 @@ use super::search::{Taus, best, named};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::{Platform, Scenario, limits};
-use crate::technique::Kind;
-use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
+use crate::technique::{Kind, Technique};
 
 /// Schedules this close to the best are as good.
 const AS_GOOD: f64 = 0.002;
-/// A schedule should survive so many times the workers, and so many times the overhead.
+/// A schedule should stay good with so many times the workers, and so many times the overhead.
 const MORE_WORKERS: u32 = 8;
 const MORE_OVERHEAD: f64 = 10.0;
 /// Losses that differ by less than this count as equal.
@@ -40,11 +39,8 @@ impl NearTies {
             Scenario { platform: Arc::new(Platform::dedicated(rates)?), ..scenario.clone() };
         let overhead_s = (MORE_OVERHEAD * scenario.overhead_s).min(limits::TIME.most);
         let [costlier, both] = [scenario, &wider].map(|it| Scenario { overhead_s, ..it.clone() });
-        Ok(Self {
-            scenario: scenario.clone(),
-            changes: [wider, costlier, both],
-            times_s: BTreeMap::new(),
-        })
+        let changes = [wider, costlier, both];
+        Ok(Self { scenario: scenario.clone(), changes, times_s: BTreeMap::new() })
     }
 
     /// For each of the schedules, the most by which a change makes it slower than the best of them.
@@ -53,29 +49,22 @@ impl NearTies {
             schedules.iter().copied().filter(|it| !self.times_s.contains_key(it)).collect();
         // The size in OMP_SCHEDULE stays as it is when the threads change.
         let sized = |it: Technique| it.sized(self.scenario.tasks(), self.scenario.workers());
-        let runs = new
-            .iter()
-            .flat_map(|&it| self.changes.iter().map(move |change| Run::new(change, sized(it))));
-        let outcomes = engine.run(&runs.collect::<Vec<_>>())?;
+        let runs = |&it| self.changes.iter().map(move |change| Run::new(change, sized(it)));
+        let outcomes = engine.run(&new.iter().flat_map(runs).collect::<Vec<_>>())?;
         for (technique, own) in new.into_iter().zip(outcomes.chunks(self.changes.len())) {
             self.times_s.insert(technique, own.iter().map(|it| it.t_par).collect());
         }
-        let least_s =
-            |at: usize| schedules.iter().map(|it| self.times_s[it][at]).fold(f64::MAX, f64::min);
-        let least_s: Vec<f64> = (0..self.changes.len()).map(least_s).collect();
-        let loss = |it| {
-            self.times_s[it]
-                .iter()
-                .zip(&least_s)
-                .map(|(own, least)| own / least - 1.0)
-                .fold(0.0, f64::max)
+        let times_s: Vec<&Vec<f64>> = schedules.iter().map(|it| &self.times_s[it]).collect();
+        let least_s = [0, 1, 2].map(|at| times_s.iter().map(|it| it[at]).fold(f64::MAX, f64::min));
+        let loss = |own: &&Vec<f64>| {
+            own.iter().zip(least_s).map(|(own, least)| own / least - 1.0).fold(0.0, f64::max)
         };
-        Ok(schedules.iter().map(loss).collect())
+        Ok(times_s.iter().map(loss).collect())
     }
 
     /// Of the runtime's schedules that are as good as its best, one that loses least in the changes,
-    /// and of those the one with the fewest chunks. Sizes that win by luck fit only these very costs,
-    /// so they come last: any `static,k`, and those that were `searched` next to a poor size.
+    /// and of those the one with the fewest chunks. Sizes that happen to fit these very costs come
+    /// last: any `static,k`, and any size for which the search found a poor one nearby.
     pub fn choose(
         &mut self,
         engine: &mut Engine,
@@ -86,20 +75,20 @@ impl NearTies {
         let Some((_, least_tau)) = best(taus, |it| runtime.runs(it)) else { return Ok(None) };
         let is_as_good =
             |it: &Technique| runtime.runs(*it) && taus[it] <= least_tau * (1.0 + AS_GOOD);
-        let is_dealt = |it: &Technique| it.kind() == Kind::Static && *it != named("STATIC");
-        let (dealt, others): (Vec<_>, Vec<_>) =
-            taus.keys().copied().filter(is_as_good).partition(is_dealt);
-        let ties = if others.is_empty() { dealt } else { others };
+        let is_round_robin = |it: &Technique| it.kind() == Kind::Static && *it != named("STATIC");
+        let (round_robin, others): (Vec<_>, Vec<_>) =
+            taus.keys().copied().filter(is_as_good).partition(is_round_robin);
+        let ties = if others.is_empty() { round_robin } else { others };
         if let [only] = ties[..] {
             return Ok(Some(only));
         }
         let losses = self.worst_losses(engine, &ties)?;
-        let bearable = losses.iter().copied().fold(f64::MAX, f64::min) + SLIGHT;
+        let most_loss = losses.iter().copied().fold(f64::MAX, f64::min) + SLIGHT;
 
         let scenario = &self.scenario;
         let size =
             |it: Technique| it.least_tasks(scenario.tasks(), scenario.workers()).unwrap_or(1);
-        let is_lucky = |it: Technique| {
+        let is_sensitive = |it: Technique| {
             let is_near = |other: Technique| {
                 other.kind() == it.kind()
                     && (size(it).div_ceil(2)..=2 * size(it)).contains(&size(other))
@@ -108,7 +97,7 @@ impl NearTies {
             it != named("STATIC")
                 && near.clone().fold(0.0, f64::max) > 1.02 * near.fold(f64::INFINITY, f64::min)
         };
-        let sturdy = ties.into_iter().zip(losses).filter(|it| it.1 <= bearable).map(|it| it.0);
-        Ok(sturdy.min_by_key(|&it| (is_lucky(it), it.plan(scenario).expected_chunks)))
+        let kept = ties.into_iter().zip(losses).filter(|it| it.1 <= most_loss).map(|it| it.0);
+        Ok(kept.min_by_key(|&it| (is_sensitive(it), it.plan(scenario).expected_chunks)))
     }
 }

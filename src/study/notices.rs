@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::draws::Study;
 use super::ranking::{Ranking, Standing};
-use crate::scenario::Scenario;
+use crate::error::Result;
 use crate::scenario::costs::Costs;
 use crate::scenario::recipe::Recipe;
 use crate::technique::Technique;
@@ -11,31 +12,46 @@ use crate::technique::Technique;
 /// Closer than this, techniques count as tied however many draws there are.
 const NEGLIGIBLE: f64 = 1e-3;
 
-#[derive(Debug, PartialEq, Serialize)]
+/// Something to know before trusting an answer.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Notice {
+#[non_exhaustive]
+pub enum Notice {
+    /// The leaders are within 0.1%, or a paired t-test at 5% cannot separate them.
+    #[non_exhaustive]
     LeadersTied {
+        /// The leaders, the best first.
         techniques: Vec<Technique>,
     },
-    /// `hopeless` if even T_bound is past the tolerance.
+    /// No technique's mean τ is below the tolerance.
+    #[non_exhaustive]
     NoneRobust {
+        /// Whether even T_bound is past the tolerance.
         hopeless: bool,
     },
+    /// The fastest worker alone, fully available, would beat every technique.
+    #[non_exhaustive]
     OneWorkerFaster {
+        /// The seconds that it would take.
         t_alone: f64,
     },
+    /// No worker's availability changes before the best technique has ended.
+    #[non_exhaustive]
     AvailabilityTooSlow {
+        /// The time of the first change.
         first_change_s: f64,
     },
-    /// `task` counts from 0, and `over_next` is its cost over that of the second longest.
+    /// The answer depends on one measured cost, and that task may have been descheduled.
+    #[non_exhaustive]
     OneTaskDecides {
+        /// Its index, from 0.
         task: usize,
+        /// Its cost over that of the second longest.
         over_next: f64,
     },
 }
 
-/// Whether the answer hangs on one measured cost, which a single interruption may have made.
-pub(crate) fn one_task_decides(recipe: &Recipe) -> Option<Notice> {
+pub(super) fn one_task_decides(recipe: &Recipe) -> Option<Notice> {
     let Costs::Measured { values, .. } = &recipe.costs else { return None };
     let (mut task, mut longest, mut next, mut sum) = (0, 0.0, 0.0, 0.0);
     for (at, &cost) in values.iter().enumerate() {
@@ -63,27 +79,30 @@ fn told_apart(best: &Standing, other: &Standing) -> bool {
     gap > NEGLIGIBLE * best.tau && gap > critical * (squares / freedom / count).sqrt()
 }
 
-pub(crate) fn notices(ranking: &Ranking, recipe: &Recipe, first_draw: &Scenario) -> Vec<Notice> {
-    let (best, platform, mut notices) = (&ranking.results[0], &first_draw.platform, Vec::new());
-    let tied = ranking.results.iter().take_while(|other| !told_apart(best, other));
-    let techniques: Vec<Technique> = tied.map(|standing| standing.technique).collect();
-    if techniques.len() > 1 {
-        notices.push(Notice::LeadersTied { techniques });
+impl Study {
+    /// The notices that apply to a ranking of this study.
+    pub fn notices(&self, ranking: &Ranking) -> Result<Vec<Notice>> {
+        let (first, mut notices) = (self.draw(0)?, Vec::new());
+        let Some(best) = ranking.results.first() else { return Ok(notices) };
+        let tied = ranking.results.iter().take_while(|other| !told_apart(best, other));
+        let techniques: Vec<Technique> = tied.map(|standing| standing.technique).collect();
+        if techniques.len() > 1 {
+            notices.push(Notice::LeadersTied { techniques });
+        }
+        if best.tau >= ranking.tolerance {
+            let hopeless = ranking.t_bound / best.t_ideal >= ranking.tolerance;
+            notices.push(Notice::NoneRobust { hopeless });
+        }
+        let workers = f64::from(first.workers());
+        if workers > 1.0 && best.tau > workers {
+            notices.push(Notice::OneWorkerFaster { t_alone: workers * best.t_ideal });
+        }
+        let curves = (0..first.workers() as usize).filter_map(|it| first.platform.curve(it));
+        let first_change_s = curves.map(|curve| curve.times_s[1]).reduce(f64::min);
+        if let Some(first_change_s) = first_change_s.filter(|&it| it >= best.t_par) {
+            notices.push(Notice::AvailabilityTooSlow { first_change_s });
+        }
+        notices.extend(one_task_decides(&self.source.recipe));
+        Ok(notices)
     }
-    if best.tau >= ranking.tolerance {
-        notices.push(Notice::NoneRobust {
-            hopeless: ranking.t_bound / best.t_ideal >= ranking.tolerance,
-        });
-    }
-    let workers = f64::from(first_draw.workers());
-    if workers > 1.0 && best.tau > workers {
-        notices.push(Notice::OneWorkerFaster { t_alone: workers * best.t_ideal });
-    }
-    let curves = (0..first_draw.workers() as usize).filter_map(|worker| platform.curve(worker));
-    let first_change_s = curves.map(|curve| curve.times_s[1]).reduce(f64::min);
-    if let Some(first_change_s) = first_change_s.filter(|&change_s| change_s >= best.t_par) {
-        notices.push(Notice::AvailabilityTooSlow { first_change_s });
-    }
-    notices.extend(one_task_decides(recipe));
-    notices
 }

@@ -1,32 +1,33 @@
-//! Searches the chunk sizes of OpenMP's schedules, on a panel of draws that stays in memory.
+//! Searches the chunk sizes of OpenMP's schedules, on a sample of draws that stays in memory.
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::draws::Draws;
+use super::draws::Study;
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;
-use crate::technique::Technique;
+use crate::technique::openmp::Runtime;
+use crate::technique::{Technique, or_portfolio};
 
+/// The runtimes that get advice.
+pub(super) const RUNTIMES: [Runtime; 2] = [Runtime::Libgomp, Runtime::Libomp];
 /// The kinds that take a chunk size, in the order in which ties are settled.
 const SIZED: [&str; 4] = ["STATIC", "SS", "GSS", "GSS-LLVM"];
 /// Sizes that would make more chunks than this, or than 64 for each worker, are not tried.
 const MOST_CHUNKS: u32 = 1 << 20;
-/// The panel ends at 32 draws, or when it would take more than this.
-const PANEL_BYTES: u64 = 256 << 20;
-const PANEL_CHUNKS: u64 = 1 << 23;
+/// The sample ends at 32 draws, or when it would take more than this.
+const SAMPLE_BYTES: u64 = 256 << 20;
+const SAMPLE_CHUNKS: u64 = 1 << 23;
 
 /// Each technique's mean τ.
 pub(super) type Taus = BTreeMap<Technique, f64>;
 
 /// The lowest τ among the techniques that pass; of equal ones, the first in the portfolio's order.
 pub(super) fn best(taus: &Taus, passes: impl Fn(Technique) -> bool) -> Option<(Technique, f64)> {
-    taus.iter()
-        .map(|(&it, &tau)| (it, tau))
-        .filter(|it| passes(it.0))
-        .min_by(|a, b| a.1.total_cmp(&b.1))
+    let all = taus.iter().map(|(&it, &tau)| (it, tau));
+    all.filter(|it| passes(it.0)).min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 pub(super) fn named(name: &str) -> Technique {
@@ -39,10 +40,10 @@ fn sized(kind: &str, size: u32) -> Technique {
 }
 
 /// 1, 2, 3, 4, 6, 8, 12, … up to one block for each worker, and the portfolio's shares.
-fn ladder(tasks: u32, workers: u32) -> Vec<u32> {
+fn coarse_sizes(tasks: u32, workers: u32) -> Vec<u32> {
     let (least, share) = (tasks.div_ceil(MOST_CHUNKS.max(64 * workers)), tasks.div_ceil(workers));
-    let rungs = (0..31).flat_map(|power| [1 << power, 3 << power >> 1]);
-    let mut sizes: Vec<u32> = rungs.chain([1, 4, 16, 64].map(|d| share.div_ceil(d))).collect();
+    let powers = (0..31).flat_map(|power| [1 << power, 3 << power >> 1]);
+    let mut sizes: Vec<u32> = powers.chain([1, 4, 16, 64].map(|d| share.div_ceil(d))).collect();
     sizes.retain(|size| (least..=share).contains(size));
     sizes.sort_unstable();
     sizes.dedup();
@@ -51,32 +52,28 @@ fn ladder(tasks: u32, workers: u32) -> Vec<u32> {
 
 /// What OpenMP's runtimes offer for a loop of this size.
 pub(super) fn candidates(tasks: u32, workers: u32) -> Vec<Technique> {
-    let on_ladder =
-        ladder(tasks, workers).into_iter().flat_map(|size| SIZED.map(|kind| sized(kind, size)));
-    let mut all: Vec<Technique> =
-        on_ladder.chain(["STATIC", "GSS", "GSS-LLVM", "TSS"].map(named)).collect();
-    all.sort();
-    all.dedup();
-    all
+    let sizes = coarse_sizes(tasks, workers).into_iter();
+    let all = sizes.flat_map(|size| SIZED.map(|kind| sized(kind, size)));
+    or_portfolio(all.chain(["STATIC", "GSS", "GSS-LLVM", "TSS"].map(named)).collect())
 }
 
 /// The first draws of a scenario.
-pub(super) struct Panel {
+pub(super) struct Sample {
     pub scenarios: Vec<Scenario>,
     /// About what the candidates take on one draw.
     pub chunks_per_draw: u64,
 }
 
-impl Panel {
-    pub fn new(draws: &Draws) -> Result<Self> {
-        let first = draws.scenario(0)?;
-        let candidates = candidates(first.tasks(), first.workers());
+impl Sample {
+    pub fn new(study: &Study) -> Result<Self> {
+        study.check()?;
+        let (first, bytes) = (study.draw(0)?, study.source.recipe.bytes());
+        let chunks = |it: Technique| u64::from(it.plan(&first).expected_chunks);
         let chunks_per_draw =
-            candidates.iter().map(|it| u64::from(it.plan(&first).expected_chunks)).sum();
-        let room = (PANEL_BYTES / draws.recipe.bytes().max(1)).min(PANEL_CHUNKS / chunks_per_draw);
-        let count = draws.count.min(room.clamp(1, 32) as u32);
-        let scenarios =
-            (0..count).into_par_iter().map(|draw| draws.scenario(draw)).collect::<Result<_>>()?;
+            candidates(first.tasks(), first.workers()).into_iter().map(chunks).sum();
+        let room = (SAMPLE_BYTES / bytes.max(1)).min(SAMPLE_CHUNKS / chunks_per_draw);
+        let draws = 0..study.draws().min(room.clamp(1, 32) as u32);
+        let scenarios = draws.into_par_iter().map(|it| study.draw(it)).collect::<Result<_>>()?;
         Ok(Self { scenarios, chunks_per_draw })
     }
 
@@ -91,35 +88,28 @@ impl Panel {
     }
 
     pub fn taus(&self, engine: &mut Engine, techniques: &[Technique]) -> Result<Taus> {
-        let pairs = || {
-            self.scenarios
-                .iter()
-                .flat_map(|it| techniques.iter().map(move |&technique| (it, technique)))
+        let runs = |scenario| techniques.iter().map(move |&it| Run::new(scenario, it));
+        let outcomes = engine.run(&self.scenarios.iter().flat_map(runs).collect::<Vec<_>>())?;
+        let mean_tau = |at: usize| {
+            let own = outcomes[at..].iter().step_by(techniques.len()).zip(&self.scenarios);
+            let sum: f64 = own.map(|(outcome, scenario)| outcome.t_par / scenario.t_ideal()).sum();
+            sum / self.scenarios.len() as f64
         };
-        let outcomes = engine
-            .run(&pairs().map(|(it, technique)| Run::new(it, technique)).collect::<Vec<_>>())?;
-        let mut taus = Taus::new();
-        for ((scenario, technique), outcome) in pairs().zip(outcomes) {
-            *taus.entry(technique).or_default() += outcome.t_par / scenario.t_ideal();
-        }
-        taus.values_mut().for_each(|sum| *sum /= self.scenarios.len() as f64);
-        Ok(taus)
+        Ok(techniques.iter().enumerate().map(|(at, &it)| (it, mean_tau(at))).collect())
     }
 
-    /// Tries the ladder, then up to eight sizes between the neighbours of each kind's best rung.
+    /// Tries the coarse sizes, then up to eight sizes between the neighbours of each kind's best.
     pub fn search(&self, engine: &mut Engine) -> Result<Taus> {
         let (tasks, workers) = (self.scenarios[0].tasks(), self.scenarios[0].workers());
-        let (mut taus, ladder) =
-            (self.taus(engine, &candidates(tasks, workers))?, ladder(tasks, workers));
-        let mut between = Vec::new();
+        let mut taus = self.taus(engine, &candidates(tasks, workers))?;
+        let (coarse, mut between) = (coarse_sizes(tasks, workers), Vec::new());
         for kind in SIZED {
-            let tau = |&rung: &usize| taus[&sized(kind, ladder[rung])];
-            let best = (0..ladder.len()).min_by(|a, b| tau(a).total_cmp(&tau(b))).unwrap_or(0);
-            let (low, high) =
-                (ladder[best.saturating_sub(1)], ladder[(best + 1).min(ladder.len() - 1)]);
+            let tau = |&at: &usize| taus[&sized(kind, coarse[at])];
+            let best = (0..coarse.len()).min_by(|a, b| tau(a).total_cmp(&tau(b))).unwrap_or(0);
+            let [low, high] =
+                [best.saturating_sub(1), (best + 1).min(coarse.len() - 1)].map(|at| coarse[at]);
             let sizes = (low..high).step_by((high - low).div_ceil(9).max(1) as usize);
-            between
-                .extend(sizes.filter(|size| !ladder.contains(size)).map(|size| sized(kind, size)));
+            between.extend(sizes.filter(|it| !coarse.contains(it)).map(|it| sized(kind, it)));
         }
         taus.extend(self.taus(engine, &between)?);
         Ok(taus)

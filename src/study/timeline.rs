@@ -1,7 +1,8 @@
-//! One run, boiled down to what a picture can show, in memory that does not grow with its chunks.
+//! One run, reduced to what a picture can show, in memory that does not grow with its chunks.
 
+use super::draws::Study;
 use crate::engine::cpu::Chunk;
-use crate::engine::{Engine, Outcome};
+use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::technique::Technique;
@@ -11,56 +12,55 @@ pub(crate) const SLICES: usize = 240;
 /// The most workers that get a row of their own.
 const ROWS: usize = 40;
 
-pub(crate) struct Row {
-    pub worker: usize,
-    /// `(start, end)` of its chunks. Those too short to see are merged.
-    pub bars: Vec<(f64, f64)>,
-    /// Its mean availability in each slice.
-    pub availability: Vec<f64>,
-}
-
-pub(crate) struct Timeline {
-    pub technique: Technique,
+/// One run, with its time cut into equal slices.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Timeline {
+    /// The time that the run takes, in seconds.
     pub t_par: f64,
+    /// The number of its chunks.
     pub chunks: u32,
     /// For each slice, the smallest and largest chunk that starts in it.
     pub sizes: Vec<Option<(u32, u32)>>,
     /// For each slice, the share of workers that are computing.
     pub busy: Vec<f64>,
-    /// Every worker, or an even sample of them from the first to finish to the last.
+    /// Every worker, or 40 that are evenly spaced from the first to finish to the last.
     pub rows: Vec<Row>,
 }
 
-impl Timeline {
-    /// Replays a run whose outcome is known.
-    pub fn of(
-        engine: &mut Engine,
-        scenario: &Scenario,
-        technique: Technique,
-        outcome: &Outcome,
-    ) -> Result<Self> {
+/// One worker's part of a [`Timeline`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Row {
+    /// Its index, from 0.
+    pub worker: usize,
+    /// The start and end of its chunks, in seconds. Those that are shorter than a slice are merged.
+    pub bars: Vec<(f64, f64)>,
+    /// Its mean availability in each slice.
+    pub availability: Vec<f64>,
+}
+
+impl Study {
+    /// The run of a technique on the first draw.
+    pub fn timeline(&self, engine: &mut Engine, technique: Technique) -> Result<Timeline> {
+        let scenario = &self.draw(0)?;
+        let outcome = &engine.run(&[Run::new(scenario, technique)])?[0];
         let (workers, slice_s) = (scenario.workers() as usize, outcome.t_par / SLICES as f64);
         let slice = |time_s: f64| ((time_s / slice_s) as usize).min(SLICES - 1);
         let (mut sizes, mut ends_s) = (vec![None; SLICES], vec![0.0; workers]);
         // A chunk covers whole slices, counted through their differences, less a part at each end.
         let (mut whole, mut busy) = ([0.0; SLICES + 1], vec![0.0; SLICES]);
-        engine.replay(
-            scenario,
-            technique,
-            outcome,
-            &mut |Chunk { worker, tasks, start_s, end_s, .. }| {
-                let (first, last) = (slice(start_s), slice(end_s));
-                sizes[first] =
-                    Some(sizes[first].map_or((tasks, tasks), |(low, high): (u32, u32)| {
-                        (low.min(tasks), high.max(tasks))
-                    }));
-                ends_s[worker] = end_s;
-                whole[first] += 1.0;
-                whole[last] -= 1.0;
-                busy[first] -= start_s / slice_s - first as f64;
-                busy[last] += end_s / slice_s - last as f64;
-            },
-        )?;
+        engine.replay(scenario, technique, outcome, &mut |chunk| {
+            let Chunk { worker, tasks, start_s, end_s, .. } = chunk;
+            let (first, last) = (slice(start_s), slice(end_s));
+            let (low, high) = sizes[first].unwrap_or((tasks, tasks));
+            sizes[first] = Some((low.min(tasks), high.max(tasks)));
+            ends_s[worker] = end_s;
+            whole[first] += 1.0;
+            whole[last] -= 1.0;
+            busy[first] -= start_s / slice_s - first as f64;
+            busy[last] += end_s / slice_s - last as f64;
+        })?;
         let mut covering = 0.0;
         for (busy, change) in busy.iter_mut().zip(whole) {
             covering += change;
@@ -84,7 +84,7 @@ impl Timeline {
                 }
             }
         })?;
-        Ok(Self { technique, t_par: outcome.t_par, chunks: outcome.chunks, sizes, busy, rows })
+        Ok(Timeline { t_par: outcome.t_par, chunks: outcome.chunks, sizes, busy, rows })
     }
 }
 

@@ -4,9 +4,11 @@ use super::built_in::Kind::{self, *};
 use super::name::Technique;
 use crate::scenario::Scenario;
 
+/// An OpenMP runtime.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Runtime {
+#[non_exhaustive]
+pub enum Runtime {
     /// GCC's
     Libgomp,
     /// LLVM's
@@ -16,7 +18,7 @@ pub(crate) enum Runtime {
 }
 
 impl Runtime {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Libgomp => "libgomp",
             Self::Libomp => "libomp",
@@ -25,7 +27,7 @@ impl Runtime {
     }
 
     /// The schedule's kind, and whether it takes a chunk size.
-    pub fn kind(self, technique: Technique) -> Option<(String, bool)> {
+    pub(crate) fn kind(self, technique: Technique) -> Option<(String, bool)> {
         let (kind, sized) = match (technique.kind(), self) {
             (Static, _) => ("static", true),
             // libomp's plain `dynamic` may steal work instead, and LB4OMP rejects the prefix.
@@ -42,11 +44,12 @@ impl Runtime {
         Some((kind.to_owned(), sized))
     }
 
+    /// Whether it has this technique.
     pub fn runs(self, technique: Technique) -> bool {
         self.kind(technique).is_some_and(|(_, sized)| sized || !technique.has_parameter())
     }
 
-    /// The value for a loop of this size. It has no space, after which some runtimes drop the size.
+    /// The `OMP_SCHEDULE` for a loop of this size. It has no blank, after which some drop the size.
     pub fn schedule(self, technique: Technique, tasks: u32, workers: u32) -> Option<String> {
         let (kind, _) = self.kind(technique).filter(|_| self.runs(technique))?;
         let least =

@@ -2,23 +2,19 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::{Engine, Outcome};
+use crate::engine::Engine;
 use crate::error::{Result, refuse};
-use crate::scenario::Scenario;
-use crate::technique::Technique;
+use crate::study::{Standing, Study};
 
-/// Viewers choke on much more, and the file takes some 130 bytes for each.
+/// Viewers cannot open much more, and the file takes some 130 bytes for each.
 const MOST_CHUNKS: u32 = 1_000_000;
 /// Availability gets counter tracks up to this many workers, sampled this often.
 const MOST_COUNTERS: usize = 64;
 const SAMPLES: u32 = 500;
 
-pub(crate) fn trace(
-    engine: &mut Engine,
-    scenario: &Scenario,
-    technique: Technique,
-    outcome: &Outcome,
-) -> Result<Vec<u8>> {
+/// The first draw of a ranked technique.
+pub(crate) fn trace(engine: &mut Engine, study: &Study, standing: &Standing) -> Result<Vec<u8>> {
+    let (scenario, technique, outcome) = (&study.draw(0)?, standing.technique, &standing.first);
     if outcome.chunks > MOST_CHUNKS {
         refuse!(
             "{technique} makes {} chunks, past the {MOST_CHUNKS} that a trace holds; trace another with --technique",
@@ -45,15 +41,13 @@ pub(crate) fn trace(
     })?;
     for (worker, speed) in scenario.platform.speeds().iter().enumerate().take(MOST_COUNTERS) {
         let mut shown = 1.0;
-        for time_s in
-            (0..SAMPLES).map(|sample| outcome.t_par * f64::from(sample) / f64::from(SAMPLES))
-        {
+        for sample in 0..SAMPLES {
+            let time_s = outcome.t_par * f64::from(sample) / f64::from(SAMPLES);
             let value = (scenario.platform.capacity(worker, time_s).1 / speed * 1e6).round() / 1e6;
             if std::mem::replace(&mut shown, value) != value {
-                let name = format!("availability of worker {worker}");
-                add(
-                    json!({"ph": "C", "pid": 1, "name": name, "ts": nanoseconds(time_s) / 1e3, "args": {"value": value}}),
-                );
+                let (name, ts) =
+                    (format!("availability of worker {worker}"), nanoseconds(time_s) / 1e3);
+                add(json!({"ph": "C", "pid": 1, "name": name, "ts": ts, "args": {"value": value}}));
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The charts of a simulation's page.
 
-use super::chart::{Axis, Chart, LEFT, RIGHT};
-use super::words::{count, round_figure, round_time};
-use crate::study::ranking::{Ranking, quantile};
+use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
+use crate::report::words::{count, round_figure, round_time};
+use crate::study::ranking::{Ranking, quantile, sorted};
 use crate::study::timeline::{SLICES, Timeline};
 
 /// How many shades of availability the style sheet has.
@@ -13,18 +13,15 @@ pub(super) fn distributions(ranking: &Ranking) -> Chart {
     let (top, row_height) = (20.0, 17.0);
     let bottom = top + row_height * ranking.results.len() as f64;
     let mut chart = Chart::new("τ of each technique".to_owned(), bottom + 40.0);
-    let sorted: Vec<Vec<f64>> = ranking.results.iter().map(|it| it.sorted_taus()).collect();
+    let sorted: Vec<Vec<f64>> = ranking.results.iter().map(|it| sorted(&it.taus)).collect();
     let tau_bound = ranking.t_bound / ranking.results[0].t_ideal;
     let low = sorted.iter().map(|taus| taus[0]).fold(tau_bound, f64::min);
     let high = ranking.results.iter().map(|it| it.tau_worst).fold(tau_bound, f64::max);
     let margin = (high / low).powf(0.03).max(1.002);
     let axis = Axis { values: (low / margin, high * margin), positions: (LEFT, RIGHT), log: true };
     chart.columns(&axis, (top, bottom), round_figure);
-    chart.label(
-        "middle",
-        ((LEFT + RIGHT) / 2.0, bottom + 35.0),
-        "τ = T_par / T_ideal, on a logarithmic scale",
-    );
+    let name = "τ = T_par / T_ideal, on a logarithmic scale";
+    chart.label("middle", ((LEFT + RIGHT) / 2.0, bottom + 35.0), name);
     for (class, name, tau, other) in [
         ("bound", "T_bound", tau_bound, ranking.tolerance),
         ("tolerance", "tolerance", ranking.tolerance, tau_bound),
@@ -32,13 +29,10 @@ pub(super) fn distributions(ranking: &Ranking) -> Chart {
         if (axis.values.0..=axis.values.1).contains(&tau) {
             // The two names point away from each other, and neither leaves the chart.
             let x = axis.at(tau);
-            let leftward = tau < other || x > RIGHT - 40.0;
+            let (anchor, gap) =
+                if tau < other || x > RIGHT - 40.0 { ("end", -4.0) } else { ("", 4.0) };
             chart.line(class, (x, 4.0), (x, bottom));
-            chart.label(
-                if leftward { "end" } else { "" },
-                (x + if leftward { -4.0 } else { 4.0 }, 14.0),
-                name,
-            );
+            chart.label(anchor, (x + gap, 14.0), name);
         }
     }
     for (row, (standing, taus)) in ranking.results.iter().zip(&sorted).enumerate() {
@@ -66,19 +60,15 @@ pub(super) fn sizes(timeline: &Timeline) -> Chart {
     let (top, bottom) = (10.0, 130.0);
     let mut chart = Chart::new("Chunk sizes over time".to_owned(), bottom + 24.0);
     let largest = timeline.sizes.iter().flatten().map(|range| range.1).max().unwrap_or(1);
-    let axis = Axis {
-        values: (0.8, 1.3 * f64::from(largest.max(4))),
-        positions: (bottom, top),
-        log: true,
-    };
+    let values = (0.8, 1.3 * f64::from(largest.max(4)));
+    let axis = Axis { values, positions: (bottom, top), log: true };
     chart.columns(&time_axis(timeline), (top, bottom), round_time);
     let whole_ticks = axis.ticks(4).into_iter().filter(|tick| tick.fract() == 0.0).collect();
     chart.rows(&axis, whole_ticks, |tasks| {
         count(tasks as u64) + if tasks == 1.0 { " task" } else { "" }
     });
-    for (slice, (low, high)) in
-        timeline.sizes.iter().enumerate().filter_map(|(at, it)| Some((at, (*it)?)))
-    {
+    for (slice, &range) in timeline.sizes.iter().enumerate() {
+        let Some((low, high)) = range else { continue };
         let x = (slice_edge(slice) + slice_edge(slice + 1)) / 2.0;
         chart.line("mark", (x, axis.at(low.into())), (x, axis.at(high.into())));
     }
@@ -108,11 +98,8 @@ pub(super) fn gantt(timeline: &Timeline, workers: u32) -> Chart {
             chart.rectangle(&format!("shade shade{}", run[0]), span, (top(at), top(at + 1) - 1.0));
             slice += run.len();
         }
-        chart.label(
-            "end small",
-            (LEFT - 8.0, top(at) + row_height / 2.0 + 3.0),
-            format!("worker {}", row.worker),
-        );
+        let beside = (LEFT - 8.0, top(at) + row_height / 2.0 + 3.0);
+        chart.label("end small", beside, format!("worker {}", row.worker));
     }
     chart.columns(&axis, (bottom, bottom), round_time);
     for (at, row) in timeline.rows.iter().enumerate() {
@@ -133,11 +120,8 @@ pub(super) fn busy(timeline: &Timeline) -> Chart {
     chart.columns(&time_axis(timeline), (top, bottom), round_time);
     chart.rows(&axis, vec![0.0, 0.5, 1.0], |share| format!("{}%", 100.0 * share));
     for (slice, &share) in timeline.busy.iter().enumerate() {
-        chart.rectangle(
-            "area",
-            (slice_edge(slice), slice_edge(slice + 1)),
-            (axis.at(share), bottom),
-        );
+        let span = (slice_edge(slice), slice_edge(slice + 1));
+        chart.rectangle("area", span, (axis.at(share), bottom));
     }
     chart
 }

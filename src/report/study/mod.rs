@@ -1,0 +1,7 @@
+//! The results of a study as text, as a page and as a trace.
+
+mod figures;
+mod page;
+pub(crate) mod perfetto;
+pub(crate) mod selection;
+pub(crate) mod verdict;

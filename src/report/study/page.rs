@@ -1,0 +1,47 @@
+//! A ranking, its advice and pictures of some runs, as a page.
+
+use super::figures::{busy, distributions, gantt, sizes};
+use super::verdict::Verdict;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::report::document::{Block, Document};
+use crate::report::words::{count, time};
+
+const BOX_PLOT: &str = "A dot is the mean. With several draws, a box holds the middle half and a line spans \
+    them all. T_ideal is the time of a perfect split over workers of the highest peak speed.";
+const GANTT: &str = "Neighbouring chunks alternate between two blues; chunks too short to see are merged. \
+    The shade behind them is the worker's availability:";
+
+impl Verdict<'_> {
+    /// `settings` are what the user gave, and then what was assumed.
+    pub fn page(&self, engine: &mut Engine, settings: Vec<(String, String)>) -> Result<Document> {
+        let (mut page, (answer, findings)) = (Document::new(self.summary()), self.sentences());
+        page.push(Block::Settings(String::new(), settings));
+        page.heading("Advice");
+        page.blocks.extend(answer.into_iter().map(Block::Answer));
+        page.blocks.extend(self.schedules().map(Block::Table));
+        page.push(Block::List(findings));
+        page.heading("Ranking");
+        page.wide(distributions(&self.ranking));
+        page.hint(BOX_PLOT);
+        page.push(Block::Table(self.standings()));
+        page.heading("The first draw, up close");
+        page.push(Block::AvailabilityKey(GANTT.to_owned()));
+        let runs = [
+            ("the best", Some(self.advice.best.technique)),
+            ("libgomp's best", self.advice.libgomp.as_ref().map(|it| it.means.technique)),
+            ("OpenMP's usual default", self.static_standing().map(|it| it.technique)),
+        ];
+        let (tasks, workers) = self.study.source.size();
+        for (at, &(why, technique)) in runs.iter().enumerate() {
+            let is_new = runs[..at].iter().all(|shown| shown.1 != technique);
+            let Some(technique) = technique.filter(|_| is_new) else { continue };
+            let (run, name) =
+                (self.study.timeline(engine, technique)?, technique.sized(tasks, workers));
+            let (t_par, chunks) = (time(run.t_par), count(run.chunks.into()));
+            page.push(Block::Subheading(format!("{name}, {why}: {t_par} in {chunks} chunks")));
+            page.blocks.extend([gantt(&run, workers), busy(&run), sizes(&run)].map(Block::Wide));
+        }
+        Ok(page)
+    }
+}

@@ -1,0 +1,88 @@
+//! A selector's pick in sentences and a table.
+
+use crate::error::Result;
+use crate::report::document::Table;
+use crate::report::words::{figure, percent};
+use crate::study::{Expectation, Runtime, Selection, Study};
+use crate::technique::Technique;
+use crate::technique::openmp::{lb4omp_caveat, lb4omp_weights};
+
+/// A selection, and how to have a runtime use its pick.
+pub(crate) struct Pick {
+    pub study: Study,
+    pub selection: Selection,
+    /// The `OMP_SCHEDULE` of each runtime that has the pick.
+    pub schedules: Vec<(Runtime, String)>,
+    /// LB4OMP's `KMP_WEIGHTS`, or else what to know about its rule.
+    pub weights: Option<String>,
+    caveat: Option<&'static str>,
+}
+
+impl Pick {
+    /// With no `runtime`, the schedules are libgomp's and libomp's.
+    pub fn new(study: Study, selection: Selection, runtime: Option<Runtime>) -> Result<Self> {
+        let (pick, (tasks, workers)) = (selection.results[0].technique, study.source.size());
+        let runtimes = runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
+        let schedule = |it: Runtime| Some((it, it.schedule(pick, tasks, workers)?));
+        let schedules = runtimes.into_iter().filter_map(schedule).collect();
+        let is_lb4omp = runtime == Some(Runtime::Lb4omp);
+        let weights = if is_lb4omp { lb4omp_weights(pick, &study.draw(0)?) } else { None };
+        let caveat = lb4omp_caveat(pick).filter(|_| is_lb4omp && weights.is_none());
+        Ok(Self { study, selection, schedules, weights, caveat })
+    }
+
+    /// Each runtime's name, and its schedule with whatever else that needs.
+    pub fn settings(&self) -> impl Iterator<Item = (&str, String)> {
+        let weights = self.weights.as_ref().map(|it| format!(" KMP_WEIGHTS={it}"));
+        let further = weights.or(self.caveat.map(|it| format!(" ({it})"))).unwrap_or_default();
+        self.schedules.iter().map(move |(runtime, it)| (runtime.name(), format!("{it}{further}")))
+    }
+
+    pub fn text(&self) -> String {
+        let (selection, (tasks, workers)) = (&self.selection, self.study.source.size());
+        let (pick, sized) = (&selection.results[0], |it: Technique| it.sized(tasks, workers));
+        let [tau, low, high] = [pick.tau, pick.tau_low, pick.tau_high].map(figure);
+        let name = sized(pick.technique);
+        let mut text =
+            format!("Pick: {name}, with a predicted τ of {tau} (90% from {low} to {high}).\n");
+        text.extend(self.settings().map(|it| format!("With {}: OMP_SCHEDULE={}\n", it.0, it.1)));
+        if self.schedules.is_empty() {
+            text += "Neither libgomp nor libomp has it; --runtime picks among a runtime's own.\n";
+        }
+        if let Some((tolerance, (best, chance))) = self.study.tolerance.zip(selection.most_robust())
+        {
+            let (aim, shown) = (format!("τ below {tolerance}"), percent(chance));
+            text += &match chance {
+                0.5.. => format!("{} has a {shown} chance of keeping {aim}.\n", sized(best)),
+                _ => format!("No technique is likely to keep {aim}: the best chance is {shown}.\n"),
+            };
+        }
+        if let Some((best, tau)) = selection.verified_best() {
+            let verdict = match best == pick.technique {
+                true => "confirms the pick".to_owned(),
+                false => format!("prefers {}", sized(best)),
+            };
+            text += &format!("Simulating the leaders {verdict}, at τ = {}.\n", figure(tau));
+        }
+        if self.study.source.is_random() && self.study.samples == 1 {
+            text +=
+                "This is for the first draw of what is random; --samples 32 averages over many.\n";
+        }
+        let headings = [&["<technique"], &self.headings()[..]].concat();
+        let padded = |it| cells(it).chain([String::new()]).take(headings.len()).collect();
+        format!("{text}\n{}\n", Table::of(&headings, selection.results.iter().map(padded)))
+    }
+
+    /// The headings of the [`cells`] after the technique.
+    pub fn headings(&self) -> Vec<&'static str> {
+        let pick = &self.selection.results[0];
+        let further =
+            [pick.chance_robust.and(Some("robust")), pick.tau_simulated.and(Some("simulated"))];
+        ["τ", "90% from", "to"].into_iter().chain(further.into_iter().flatten()).collect()
+    }
+}
+
+pub(crate) fn cells(it: &Expectation) -> impl Iterator<Item = String> {
+    let known = [it.technique.to_string(), figure(it.tau), figure(it.tau_low), figure(it.tau_high)];
+    known.into_iter().chain(it.chance_robust.map(percent)).chain(it.tau_simulated.map(figure))
+}

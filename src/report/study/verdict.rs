@@ -1,0 +1,276 @@
+//! A ranking and its advice in sentences and tables, for the terminal and the page alike.
+
+use serde::Serialize;
+
+use crate::files::output::lines;
+use crate::report::document::Table;
+use crate::report::words::{count, figure, percent, round_figure, round_time, time};
+use crate::study::advice::WORTHWHILE;
+use crate::study::overheads::MARGIN;
+use crate::study::ranking::TOLERANCE;
+use crate::study::{
+    Advice, Change, Current, Limit, Notice, OverheadRange, Ranking, Standing, Study,
+};
+use crate::technique::openmp::Runtime;
+use crate::technique::{Technique, or_portfolio};
+
+/// How many of the leading techniques a short ranking shows, beside these usual ones.
+const LEADERS: usize = 5;
+const USUAL: [&str; 4] = ["STATIC", "SS", "GSS", "GSS-LLVM"];
+
+/// All that `simulate` has found.
+#[derive(Serialize)]
+pub(crate) struct Verdict<'a> {
+    #[serde(skip)]
+    pub study: &'a Study,
+    pub advice: Advice,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<Current>,
+    pub notices: Vec<Notice>,
+    /// What the readers of its files chose or ignored.
+    pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub ranking: Ranking,
+}
+
+impl Verdict<'_> {
+    /// For the terminal, with every technique or only the leading and the usual ones.
+    pub fn text(&self, shows_all: bool) -> String {
+        let (answer, findings) = self.sentences();
+        let schedules = self.schedules().map_or(String::new(), |table| format!("{table}\n"));
+        let table = if shows_all { self.standings() } else { self.leaders() };
+        let mut text = format!("{}\n{schedules}{}\n{table}", lines(answer), lines(findings));
+        text += &match self.ranking.results.len() - table.rows.len() {
+            0 => "\n".to_owned(),
+            more => format!("--all shows {more} more.\n\n"),
+        };
+        for Standing { technique, sizes, .. } in &self.ranking.results {
+            let sizes = sizes.iter().map(|it| lines(it).trim_end().replace('\n', " "));
+            text.extend(sizes.map(|sizes| format!("Sizes of {technique}: {sizes}\n")));
+        }
+        text + &self.summary() + ".\n"
+    }
+
+    pub(super) fn summary(&self) -> String {
+        let counted = |number: u32, noun: &str| {
+            format!("{} {noun}{}", count(number.into()), if number == 1 { "" } else { "s" })
+        };
+        let ((tasks, workers), draws) = (self.study.source.size(), self.study.draws());
+        format!(
+            "{} on {}, {}",
+            counted(tasks, "task"),
+            counted(workers, "worker"),
+            counted(draws, "draw")
+        )
+    }
+
+    /// What to do, and the further findings.
+    pub(super) fn sentences(&self) -> (Vec<String>, Vec<String>) {
+        let mut findings = vec![self.best(), self.bound()];
+        let mut answer = match &self.current {
+            Some(current) => changes(current),
+            None => vec![self.use_this().unwrap_or_else(|| findings.remove(0))],
+        };
+        findings.extend(self.advice.longest_first.as_ref().map(|it| match it.gain {
+            WORTHWHILE.. => format!(
+                "Running the longest tasks first would save {}: {} with {}. --order-out writes that order.",
+                percent(it.gain),
+                with_tau(it.means.t_par, it.means.tau),
+                it.omp_schedule
+            ),
+            _ => "Running the longest tasks first would save less than 1%.".to_owned(),
+        }));
+        for notice in &self.notices {
+            let is_warning = matches!(notice, Notice::OneTaskDecides { .. });
+            if is_warning { &mut answer } else { &mut findings }.push(sentence(notice, self.study));
+        }
+        (answer, findings)
+    }
+
+    pub(super) fn static_standing(&self) -> Option<&Standing> {
+        self.ranking.results.iter().find(|it| it.technique.to_string() == "STATIC")
+    }
+
+    fn use_this(&self) -> Option<String> {
+        let (gomp, omp) = (self.advice.libgomp.as_ref()?, self.advice.libomp.as_ref()?);
+        let setting = match (&gomp.omp_schedule, &omp.omp_schedule) {
+            (gomp, omp) if gomp == omp => gomp.clone(),
+            (gomp, omp) => format!("{gomp} with GCC, or {omp} with LLVM"),
+        };
+        let saving = match self.static_standing().map(|it| 1.0 - gomp.means.tau / it.tau) {
+            Some(saving @ WORTHWHILE..) => format!(", {} less than with static", percent(saving)),
+            _ => String::new(),
+        };
+        let t_par = time(gomp.means.t_par);
+        let text = format!("Use OMP_SCHEDULE={setting}. The loop then takes {t_par}{saving}.");
+        self.advice.searched.then_some(text)
+    }
+
+    fn best(&self) -> String {
+        let (advice @ Advice { best, .. }, (tasks, workers)) =
+            (&self.advice, self.study.source.size());
+        let among = if advice.searched { "all techniques" } else { "these techniques" };
+        let (name, result) = (best.technique.sized(tasks, workers), with_tau(best.t_par, best.tau));
+        let mut text = format!("The best of {among} is {name}: {result}");
+        if let (Some(gomp), Some(omp)) = (&advice.libgomp, &advice.libomp)
+            && gomp.gain_from_best.max(omp.gain_from_best) >= 0.0005
+        {
+            let [gomp, omp] = [gomp, omp].map(|it| percent(it.gain_from_best));
+            text += &format!(", which saves {gomp} over libgomp's best and {omp} over libomp's");
+        }
+        let caveat = match (&advice.lb4omp_weights, advice.lb4omp_caveat) {
+            (Some(weights), _) if workers <= 64 => format!(", with KMP_WEIGHTS={weights}"),
+            (Some(_), _) => ", with the KMP_WEIGHTS that --json gives".to_owned(),
+            (_, caveat) => caveat.map_or(String::new(), |caveat| format!(" ({caveat})")),
+        };
+        text.extend(advice.lb4omp.iter().map(|it| format!(". LB4OMP spells it {it}{caveat}")));
+        text + "."
+    }
+
+    fn bound(&self) -> String {
+        let Ranking { t_bound, t_bound_set_by, results, .. } = &self.ranking;
+        let cause = match t_bound_set_by {
+            Limit::Capacity => "the workers' summed capacity",
+            Limit::LongestTask => "the longest task",
+        };
+        format!(
+            "No schedule can beat T_bound = {}, set by {cause}, so better scheduling could save at most {} more.",
+            with_tau(*t_bound, t_bound / results[0].t_ideal),
+            percent((1.0 - t_bound / self.advice.best.t_par).max(0.0))
+        )
+    }
+
+    /// The `OMP_SCHEDULE` lines, if a runtime has any ranked technique.
+    pub(super) fn schedules(&self) -> Option<Table> {
+        let (Advice { libgomp, libomp, .. }, mut rows) = (&self.advice, Vec::new());
+        for (runtime, schedule) in [("libgomp (GCC)", libgomp), ("libomp (LLVM)", libomp)] {
+            let Some(it) = schedule else { continue };
+            let mut cells = vec![runtime.to_owned(), format!("OMP_SCHEDULE={}", it.omp_schedule)];
+            cells.extend([time(it.means.t_par), figure(it.means.tau)]);
+            cells.extend(it.overhead_range.map(range));
+            rows.push(cells);
+        }
+        let within = format!("<within {:.0}% of the runtime's best at", 100.0 * MARGIN);
+        Some(Table::of(
+            &["<runtime", "<setting", "T_par", "τ", &within][..rows.first()?.len()],
+            rows,
+        ))
+    }
+
+    pub(super) fn standings(&self) -> Table {
+        let Ranking { results, t_fastest, tolerance, .. } = &self.ranking;
+        let (sampled, robust) = (self.study.draws() > 1, format!("τ<{tolerance}"));
+        let flexible = t_fastest.is_some_and(|it| sampled || it != results[0].t_par);
+        let headings: [&[&str]; 4] = [
+            &["<technique", "T_par", "τ"],
+            if sampled { &["median", "95th", "worst", &robust] } else { &[] },
+            if flexible { &["radius", "mod. flex."] } else { &[] },
+            &["chunks", "<OMP_SCHEDULE"],
+        ];
+        let row = |it: &Standing| {
+            let mut cells = vec![it.technique.to_string(), time(it.t_par), figure(it.tau)];
+            if sampled {
+                cells.extend([it.tau_median, it.tau_p95, it.tau_worst].map(figure));
+                cells.push(format!("{:.0}%", 100.0 * it.chance_robust));
+            }
+            if flexible {
+                cells.extend(
+                    it.flexibility_radius.into_iter().chain(it.modified_flexibility).map(time),
+                );
+            }
+            cells.extend([count(it.chunks), schedule(it.technique, self.study.source.size())]);
+            cells
+        };
+        Table::of(&headings.concat(), results.iter().map(row))
+    }
+
+    /// The standings of the leading techniques and the usual ones, with chunk sizes as numbers.
+    fn leaders(&self) -> Table {
+        let (Table { headings, rows: all }, (tasks, workers)) =
+            (self.standings(), self.study.source.size());
+        let mut rows: Vec<Vec<String>> = Vec::new();
+        for (mut row, standing) in all.into_iter().zip(&self.ranking.results) {
+            row[0] = standing.technique.sized(tasks, workers).to_string();
+            let is_wanted = rows.len() < LEADERS || USUAL.contains(&row[0].as_str());
+            if is_wanted && rows.iter().all(|shown| shown[0] != row[0]) {
+                rows.push(row);
+            }
+        }
+        Table { headings, rows }
+    }
+}
+
+fn with_tau(time_s: f64, tau: f64) -> String {
+    format!("{} (τ = {})", time(time_s), figure(tau))
+}
+
+fn changes(current: &Current) -> Vec<String> {
+    let sentence = |change: &Change| {
+        let (schedule, now) = (&current.schedule, time(change.means.t_par));
+        match &change.change_to {
+            None => format!(
+                "{schedule} is fine: it takes {now}, and the advice would save less than 1%."
+            ),
+            Some(other) => format!(
+                "{schedule} takes {now}; OMP_SCHEDULE={other} would save {}.",
+                percent(change.saving)
+            ),
+        }
+    };
+    match [&current.libgomp, &current.libomp].map(sentence) {
+        [gomp, omp] if gomp == omp => vec![format!("Your {gomp}")],
+        [gomp, omp] => vec![format!("With GCC, your {gomp}"), format!("With LLVM, your {omp}")],
+    }
+}
+
+fn range(OverheadRange { low, high }: OverheadRange) -> String {
+    match high {
+        None if low == 0.0 => "any overhead".to_owned(),
+        None => format!("overheads from {} up", round_time(low)),
+        Some(high) if high == low => format!("an overhead of {} only", round_time(low)),
+        Some(high) => format!("overheads from {} to {}", round_time(low), round_time(high)),
+    }
+}
+
+pub(crate) fn sentence(notice: &Notice, study: &Study) -> String {
+    let ((tasks, workers), tolerance) = (study.source.size(), study.tolerance.unwrap_or(TOLERANCE));
+    match notice {
+        Notice::LeadersTied { techniques } => {
+            let sized = techniques.iter().map(|it| it.sized(tasks, workers));
+            let distinct = or_portfolio(sized.collect());
+            let names: Vec<String> = distinct.iter().take(5).map(ToString::to_string).collect();
+            let more = distinct.len() - names.len();
+            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+            format!("The leaders cannot be told apart: {}{more}.", names.join(", "))
+        }
+        Notice::NoneRobust { hopeless } => format!(
+            "No technique is robust: none keeps its mean τ below {tolerance}{}.",
+            if *hopeless { ", and given T_bound none could" } else { "" }
+        ),
+        Notice::OneWorkerFaster { t_alone } => format!(
+            "One worker alone would be faster: {} on the fastest, fully available.",
+            time(*t_alone)
+        ),
+        Notice::AvailabilityTooSlow { first_change_s } => format!(
+            "Availability changes too slowly to matter: its first change, at {}, comes after the best technique has ended.",
+            time(*first_change_s)
+        ),
+        Notice::OneTaskDecides { task, over_next } => format!(
+            "Warning: one task decides this answer. Task {task}, counted from 0, takes {} times \
+             as long as any other, and may have been descheduled while it was timed. Record the loop \
+             again, and give each recording with --costs: a task then gets its least time.",
+            round_figure(*over_next)
+        ),
+    }
+}
+
+/// As libgomp spells it, or else as libomp does.
+fn schedule(technique: Technique, (tasks, workers): (u32, u32)) -> String {
+    let [gomp, omp] =
+        [Runtime::Libgomp, Runtime::Libomp].map(|it| it.schedule(technique, tasks, workers));
+    match (gomp, omp) {
+        (Some(schedule), Some(_)) => schedule,
+        (Some(schedule), None) => schedule + " (GCC)",
+        (None, omp) => omp.map_or(String::new(), |schedule| schedule + " (LLVM)"),
+    }
+}
