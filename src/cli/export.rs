@@ -84,67 +84,42 @@ pub(super) struct Simgrid {
 
 impl Export {
     pub fn run(self, common: &Common) -> Result<()> {
-        match self {
-            Self::Onnx(command) => command.run(common),
-            Self::Csv(command) => command.run(common),
-            Self::Aslib(command) => command.run(common),
-            Self::Simgrid(command) => command.run(common),
-        }
-    }
-}
-
-impl Onnx {
-    fn run(self, common: &Common) -> Result<()> {
-        let (selector, techniques) = self.model.load()?;
-        selector.export_onnx(&self.out, &techniques, self.force)?;
-        let (set, features) = (selector.feature_set(), selector.feature_set().names());
-        let json = json!({"feature_set": set, "features": features, "techniques": techniques});
-        print::result(common, json, || {
-            let (out, features, techniques) =
-                (self.out.display(), features.len(), techniques.len());
-            format!("Wrote {out}: {features} features in, the τ of {techniques} techniques out.")
-        })
-    }
-}
-
-impl Csv {
-    fn run(self, common: &Common) -> Result<()> {
-        let (dataset, bar) = (dataset::open(&[self.dataset])?, print::bar("writing", 1));
-        let rows = dataset.export_csv(&self.out, &self.column, self.force, &bar)?;
-        drop(bar);
-        print::result(common, json!({"rows": rows}), || {
-            format!("Wrote {} rows to {}.", count(rows), self.out.display())
-        })
-    }
-}
-
-impl Aslib {
-    fn run(self, common: &Common) -> Result<()> {
-        let dataset = dataset::open(&[self.dataset])?;
-        let instances =
-            dataset.export_aslib(&self.out, common.seed, self.force, &print::bar("reading", 1))?;
-        let (algorithms, out) = (dataset.techniques().len(), self.out.display());
-        print::result(common, json!({"instances": instances, "algorithms": algorithms}), || {
-            format!("Wrote {} instances under {algorithms} algorithms to {out}.", count(instances))
-        })
-    }
-}
-
-impl Simgrid {
-    fn run(self, common: &Common) -> Result<()> {
-        let described = self.scenario.load()?;
-        described.write_simgrid(common.seed, &self.out, self.force)?;
-        let (tasks, workers) = (described.recipe.costs.tasks(), described.recipe.machine.workers());
-        print::result(
-            common,
-            json!({"tasks": tasks, "workers": workers, "assumed": described.assumed()}),
-            || {
-                format!(
-                    "Wrote {tasks} tasks and {workers} workers to {}.\n{}",
-                    self.out.display(),
-                    scenario::assumed_line(&described)
-                )
-            },
-        )
+        let (json, text) = match self {
+            Self::Onnx(Onnx { out, force, model }) => {
+                let (selector, techniques) = model.load()?;
+                selector.export_onnx(&out, &techniques, force)?;
+                let (set, features) = (selector.feature_set(), selector.feature_set().names());
+                let (out, inputs, outputs) = (out.display(), features.len(), techniques.len());
+                let text = format!(
+                    "Wrote {out}: {inputs} features in, the τ of {outputs} techniques out."
+                );
+                (json!({"feature_set": set, "features": features, "techniques": techniques}), text)
+            }
+            Self::Csv(Csv { dataset, out, column, force }) => {
+                let dataset = dataset::open(&[dataset])?;
+                let rows = dataset.export_csv(&out, &column, force, &print::bar("writing", 1))?;
+                (json!({"rows": rows}), format!("Wrote {} rows to {}.", count(rows), out.display()))
+            }
+            Self::Aslib(Aslib { dataset, out, force }) => {
+                let (dataset, bar) = (dataset::open(&[dataset])?, print::bar("reading", 1));
+                let instances = dataset.export_aslib(&out, common.seed, force, &bar)?;
+                let (shown, algorithms, out) =
+                    (count(instances), dataset.techniques().len(), out.display());
+                let text =
+                    format!("Wrote {shown} instances under {algorithms} algorithms to {out}.");
+                (json!({"instances": instances, "algorithms": algorithms}), text)
+            }
+            Self::Simgrid(command) => {
+                let described = command.scenario.load()?;
+                described.write_simgrid(common.seed, &command.out, command.force)?;
+                let (tasks, workers) =
+                    (described.recipe.costs.tasks(), described.recipe.machine.workers());
+                let (out, assumed) = (command.out.display(), scenario::assumed_line(&described));
+                let text =
+                    format!("Wrote {tasks} tasks and {workers} workers to {out}.\n{assumed}");
+                (json!({"tasks": tasks, "workers": workers, "assumed": described.assumed()}), text)
+            }
+        };
+        print::result(common, json, || text)
     }
 }

@@ -211,36 +211,3 @@ fn residuals_of(examples: &[Example], base: &[f32]) -> Vec<f32> {
 fn highest(values: impl Iterator<Item = f32>) -> usize {
     values.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |it| it.0)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_kind_of_tree_recovers_a_step_function() {
-        let rule = |x: &[f32]| {
-            [f32::from(x[0] > 2.0) + 2.0 * f32::from(x[2] > 5.0), -f32::from(x[2] > 5.0)]
-        };
-        let features: Vec<[f32; 3]> =
-            (0..512).map(|at| [at % 8, at / 8 % 8, at / 64].map(|it| it as f32)).collect();
-        let targets: Vec<[f32; 2]> = features.iter().map(|x| rule(x)).collect();
-        let examples: Vec<Example> =
-            features.iter().zip(&targets).map(|it| (&it.0[..], &it.1[..])).collect();
-        let growth = Growth { depth: 2, least_leaf: 1, feature_share: 1.0, table: false };
-        let [binned, table] =
-            [false, true].map(|table| Binned::new(examples.clone(), Growth { table, ..growth }));
-        let (seed, progress) = (Seed(1), Progress::new(&()));
-        let all = [
-            binned.bagged(1, seed, progress),
-            table.bagged(1, seed, progress),
-            binned.bagged(5, seed, progress),
-            binned.boosted(0.3, &examples, seed, progress),
-        ];
-        for trees in all.map(Result::unwrap) {
-            for (x, expected) in &examples {
-                let found = trees.outputs(x);
-                assert!(found.iter().zip(*expected).all(|it| (it.0 - it.1).abs() < 1e-3), "{x:?}");
-            }
-        }
-    }
-}

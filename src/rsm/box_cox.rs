@@ -4,7 +4,7 @@ use nalgebra::DVector;
 use serde::Serialize;
 
 use super::data::Data;
-use super::optimum::golden_section;
+use super::golden_section::golden_section;
 use super::surface::Surface;
 use crate::error::{Result, refuse};
 use crate::learn::surface::Power;

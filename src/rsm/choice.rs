@@ -33,7 +33,7 @@ pub(super) fn drop_aliased_interactions(terms: &mut Vec<Term>, data: &Data) -> O
     let labels: Vec<String> = dropped.iter().map(|term| term.label(&data.factors)).collect();
     Some(format!(
         "the runs cannot estimate all of {}, so categorical factors have only their main effects, \
-             as with `block`",
+         as with `block`",
         labels.join(", ")
     ))
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::choice::choose;
-use super::data::Data;
+use super::data::{Data, settings};
 use super::model::Term;
 use super::neural::{Folds, Neural};
 use super::options::FitOptions;
@@ -97,9 +97,6 @@ pub(crate) struct Comparison {
     pub runs_not_held_out: usize,
 }
 
-/// A held-out run's index, and what the surface and the network predict for it.
-type HeldOut = (usize, f64, Option<f64>);
-
 impl FitOptions {
     fn networks(&self) -> u32 {
         match self.validation {
@@ -145,10 +142,22 @@ impl FitOptions {
         });
 
         let folds = self.folds(data);
-        let each = folds.seen.par_iter().enumerate().map(|(fold, seen)| {
-            self.hold_out(data, terms, seen, seed.of("fold").nth(fold as u64), observer)
-        });
-        let mut held = each.collect::<Result<Vec<_>>>()?.concat();
+        // Every choice of both models is made again without the held-out runs.
+        let hold_out = |(fold, seen): (usize, &Vec<bool>)| {
+            let (rest, seed) = (data.only(|run| seen[run]), seed.of("fold").nth(fold as u64));
+            let surface = match choose(&rest, terms, self) {
+                Ok((surface, _)) if !surface.is_saturated() => surface,
+                _ => return Ok(Vec::new()),
+            };
+            let train = |_| Neural::fit(&rest, &self.hidden, seed, observer);
+            let neural = networks.first().map(train).transpose()?;
+            let predict = |(run, point): (usize, &Vec<f64>)| {
+                (run, surface.value(point), neural.as_ref().map(|it| it.value(point)))
+            };
+            Ok(data.points.iter().enumerate().filter(|it| !seen[it.0]).map(predict).collect())
+        };
+        let each: Result<Vec<_>> = folds.seen.par_iter().enumerate().map(hold_out).collect();
+        let mut held = each?.concat();
         held.sort_by_key(|it| it.0);
         let cross_validation = (!held.is_empty()).then(|| {
             let (measured, by_surface) = held.iter().map(|it| (data.values[it.0], it.1)).unzip();
@@ -164,35 +173,11 @@ impl FitOptions {
             runs_not_held_out: unseen - held.len(),
         })
     }
-
-    /// Every choice of both models is made again without the held-out runs.
-    fn hold_out(
-        &self,
-        data: &Data,
-        terms: &[Term],
-        seen: &[bool],
-        seed: Seed,
-        observer: &dyn Observer,
-    ) -> Result<Vec<HeldOut>> {
-        let rest = data.only(|run| seen[run]);
-        let (surface, neural) = match choose(&rest, terms, self) {
-            Ok((surface, _)) if !surface.is_saturated() => {
-                let train = || Neural::fit(&rest, &self.hidden, seed, observer);
-                (surface, (self.networks() > 0).then(train).transpose()?)
-            }
-            _ => return Ok(Vec::new()),
-        };
-        let predict = |run: usize| {
-            let point = &data.points[run];
-            (run, surface.value(point), neural.as_ref().map(|it| it.value(point)))
-        };
-        Ok((0..data.runs()).filter(|&run| !seen[run]).map(predict).collect())
-    }
 }
 
 /// How many validation runs have the settings of a training run.
 fn repeated(training: &Data, validation: &Data) -> usize {
-    let settings = super::data::settings(&[&training.points[..], &validation.points].concat());
+    let settings = settings(&[&training.points[..], &validation.points].concat());
     let (fitted, others) = settings.split_at(training.runs());
     let last = fitted.iter().max();
     others.iter().filter(|&setting| Some(setting) <= last).count()

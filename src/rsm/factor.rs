@@ -220,6 +220,11 @@ impl Factor {
         if let Kind::Categorical { levels } = &self.kind { Some(levels) } else { None }
     }
 
+    /// The values of a categorical factor, which are its levels' indices.
+    pub fn level_values(&self) -> Option<Vec<f64>> {
+        Some((0..self.levels()?.len()).map(|level| level as f64).collect())
+    }
+
     pub fn is_log(&self) -> bool {
         matches!(self.kind, Kind::Numeric { log: true, .. })
     }
@@ -287,12 +292,9 @@ impl Factor {
 
     /// Checks a point that a program has given as numbers.
     pub fn check_point(factors: &[Self], point: &[f64]) -> Result<()> {
-        if point.len() != factors.len() {
-            refuse!(
-                "a point has {} values; give one for each of the {} factors",
-                point.len(),
-                factors.len()
-            );
+        let (given, needed) = (point.len(), factors.len());
+        if given != needed {
+            refuse!("a point has {given} values; give one for each of the {needed} factors");
         }
         factors.iter().zip(point).try_for_each(|(factor, &value)| match factor.levels() {
             None => factor.value(&Cell::Number(value)).map(drop),

@@ -1,22 +1,23 @@
 //! Both models of one response, and all that is known of their fit.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::analysis::{Analysis, Summary};
 use super::box_cox::BoxCox;
 use super::choice::{Dropped, Step, choose, drop_aliased_interactions, sequential};
 use super::compare::Comparison;
 use super::data::Data;
-use super::factor::{Factor, FactorSpec};
+use super::factor::Factor;
 use super::model::{Term, Terms};
-use super::optimum::{Bounds, Goal, optimum};
+use super::neural::Neural;
 use super::options::FitOptions;
-use super::surface::{Prediction, Surface};
+use super::surface::Surface;
 use crate::disk::input;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::jobs::Observer;
+use crate::learn::onnx;
 use crate::learn::surface::Power;
-use crate::scenario::random::Seed;
 
 /// A polynomial fitted to runs, and a network if one was asked for. It serialises as
 /// `loopcast rsm fit` prints it, with the analysis of variance, the residuals and the scores.
@@ -97,32 +98,30 @@ impl Fit {
         terms.zip(self.analysis.actual.0.iter().map(|it| it.1))
     }
 
-    /// Predicts at each point, with intervals at a level of `confidence` such as 0.95.
-    pub fn predict(&self, points: Vec<Vec<f64>>, confidence: f64) -> Result<Vec<Prediction>> {
-        if !(1e-6..=0.999_999).contains(&confidence) {
-            return Err(Error::input("give a share between 0 and 1").of_setting("confidence"));
-        }
-        points.iter().try_for_each(|point| Factor::check_point(&self.factors, point))?;
-        let mut all = self.surface.predict(points, confidence);
-        if let Some(neural) = &self.comparison.network {
-            all.iter_mut().for_each(|it| it.network = Some(neural.value(&it.point)));
-        }
-        Ok(all)
-    }
-
-    /// The surface's best point. Each factor keeps to its range or levels, unless one of `within`
-    /// bounds it. `seed` fixes the starts of the search.
-    pub fn optimum(&self, goal: Goal, within: &[FactorSpec], seed: u64) -> Result<Vec<f64>> {
-        Ok(optimum(&self.surface, &Bounds::all(&self.data, within)?, goal, Seed(seed)))
-    }
-
     /// The surface as an ONNX file.
     pub fn surface_onnx(&self) -> Vec<u8> {
-        self.surface.onnx(&self.data)
+        let Surface { model, coefficients, power, .. } = &self.surface;
+        let products: Vec<&[usize]> = model.columns.iter().map(|it| &it.product[..]).collect();
+        onnx::polynomial(
+            &model.codings,
+            &products,
+            coefficients.as_slice(),
+            *power,
+            &self.metadata(),
+        )
     }
 
     /// The network as an ONNX file, if there is a network.
     pub fn network_onnx(&self) -> Option<Vec<u8>> {
-        self.comparison.network.as_ref().map(|neural| neural.onnx(&self.data))
+        let Neural { codings, network, .. } = self.comparison.network.as_ref()?;
+        Some(onnx::network(codings, network, &self.metadata()))
+    }
+
+    /// What an ONNX file says of its input and output.
+    fn metadata(&self) -> [(&'static str, String); 3] {
+        let names = Value::from_iter(self.factors.iter().map(|it| it.name.as_str()));
+        let levels = self.factors.iter().filter_map(|it| Some((&it.name, it.levels()?)));
+        let levels = Value::from_iter(levels).to_string();
+        [("factors", names.to_string()), ("levels", levels), ("response", self.response.clone())]
     }
 }

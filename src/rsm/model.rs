@@ -209,10 +209,8 @@ impl Model {
                     |product: Vec<usize>| own.clone().map(move |it| [&product[..], &[it]].concat());
                 products = products.into_iter().flat_map(longer).collect();
                 if columns.len() + products.len() > MOST_COLUMNS {
-                    refuse!(PastLimit:
-                    "the model is past the limit of {MOST_COLUMNS} coefficients; lower `order`, \
-                                            list `terms`, or use fewer factors or levels"
-                                       );
+                    refuse!(PastLimit: "the model is past the limit of {MOST_COLUMNS} coefficients; \
+                        lower `order`, list `terms`, or use fewer factors or levels");
                 }
             }
             columns.extend(products.into_iter().map(|product| Column { term: Some(at), product }));

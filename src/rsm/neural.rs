@@ -5,10 +5,8 @@ use serde::Serialize;
 
 use super::data::{Data, settings};
 use super::factor::Factor;
-use super::surface::metadata;
 use crate::error::{Result, refuse};
 use crate::jobs::Observer;
-use crate::learn::onnx;
 use crate::learn::regression::{Fit, Regressor, Samples, fit_all};
 use crate::learn::surface::{Coding, Power};
 use crate::scenario::random::{Seed, shuffle};
@@ -71,18 +69,17 @@ pub(crate) struct Neural {
     /// The best candidate of each size.
     pub search: Vec<Candidate>,
     #[serde(skip)]
-    codings: Vec<Coding>,
+    pub codings: Vec<Coding>,
     #[serde(skip)]
-    network: Regressor,
+    pub network: Regressor,
 }
 
 impl Neural {
     /// Whether there are runs enough to hold some out twice over, and not too many.
     pub fn check(data: &Data) -> Result<()> {
-        if data.runs() > MOST_RUNS {
-            refuse!(PastLimit: "a network takes at most {MOST_RUNS} runs, and there are {}; keep fewer",
-                data.runs()
-            );
+        let runs = data.runs();
+        if runs > MOST_RUNS {
+            refuse!(PastLimit: "a network takes at most {MOST_RUNS} runs, and there are {runs}; keep fewer");
         } else if !settings(&data.points).contains(&(FEWEST_SETTINGS - 1)) {
             refuse!("too few runs: a network needs {FEWEST_SETTINGS} different settings; add some");
         }
@@ -121,10 +118,6 @@ impl Neural {
 
     pub fn value(&self, point: &[f64]) -> f64 {
         self.network.predict(&Coding::encode(&self.codings, point))
-    }
-
-    pub fn onnx(&self, data: &Data) -> Vec<u8> {
-        onnx::network(&self.codings, &self.network, &metadata(data))
     }
 }
 

@@ -4,8 +4,10 @@ use rayon::prelude::*;
 
 use super::data::Data;
 use super::factor::{Factor, FactorSpec, Values};
+use super::fit::Fit;
+use super::golden_section::golden_section;
 use super::surface::Surface;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::files::runs::Cell;
 use crate::scenario::random::{Seed, unit};
 
@@ -33,65 +35,41 @@ pub(crate) enum Bounds {
 
 impl Bounds {
     /// Each factor's own range or levels, unless one of `within` names it.
-    pub fn all(data: &Data, within: &[FactorSpec]) -> Result<Vec<Self>> {
-        let own = |factor: &Factor| match factor.levels() {
-            Some(_) if factor.is_block => Self::Listed(factor.mean_block().into_iter().collect()),
-            Some(levels) => Self::Listed((0..levels.len()).map(|level| level as f64).collect()),
-            None => Self::Range(factor.ends()),
+    pub fn all(Data { factors, .. }: &Data, within: &[FactorSpec]) -> Result<Vec<Self>> {
+        let own = |factor: &Factor| match (factor.mean_block(), factor.level_values()) {
+            (Some(mean), _) => Self::Listed(vec![mean]),
+            (None, levels) => levels.map_or(Self::Range(factor.ends()), Self::Listed),
         };
-        let mut all: Vec<Self> = data.factors.iter().map(own).collect();
-        let mut narrow = |spec: &FactorSpec| {
-            let at = Factor::find(&data.factors, &spec.name)?;
-            let number = |&value: &f64| data.factors[at].value(&Cell::Number(value));
-            let name = |name: &String| data.factors[at].value(&Cell::Text(name.clone()));
-            all[at] = match &spec.values {
-                Values::Range(low, high) if data.factors[at].levels().is_none() && !spec.whole => {
-                    Self::Range((number(low)?, number(high)?))
-                }
-                Values::Range(low, high)
-                    if spec.whole && (0.0..=1e3).contains(&(high.floor() - low.ceil())) =>
-                {
-                    let whole = (0..=(high.floor() - low.ceil()) as u32)
-                        .map(|step| low.ceil() + f64::from(step));
-                    Self::Listed(whole.map(|it| number(&it)).collect::<Result<_>>()?)
-                }
-                Values::Numbers(values) => {
-                    Self::Listed(values.iter().map(number).collect::<Result<_>>()?)
-                }
-                Values::Names(names) if !names.is_empty() => {
-                    Self::Listed(names.iter().map(name).collect::<Result<_>>()?)
-                }
-                _ => refuse!(
-                    "give {0}=VALUE, a list {0}=A,B, a range {0}=LOW..HIGH, or up to 1,000 whole numbers \
-                     as {0}=LOW..HIGH:int",
-                    spec.name
-                ),
-            };
-            Ok(())
-        };
-        within
-            .iter()
-            .try_for_each(&mut narrow)
-            .map_err(|error: Error| error.of_setting("within"))?;
+        let mut all: Vec<Self> = factors.iter().map(own).collect();
+        for spec in within {
+            let at = Factor::find(factors, &spec.name).map_err(|it| it.of_setting("within"))?;
+            all[at] = Self::given(&factors[at], spec).map_err(|it| it.of_setting("within"))?;
+        }
         Ok(all)
     }
-}
 
-/// The place of the minimum of a function that has just one from `low` to `high`.
-pub(super) fn golden_section(mut low: f64, mut high: f64, mut cost: impl FnMut(f64) -> f64) -> f64 {
-    const INNER: f64 = 0.381_966_011_250_105;
-    let mut best = low + INNER * (high - low);
-    let mut least = cost(best);
-    for _ in 0..36 {
-        let far = if best - low > high - best { low } else { high };
-        let mut other = best + INNER * (far - best);
-        let tried = cost(other);
-        if tried < least {
-            (best, other, least) = (other, best, tried);
-        }
-        *(if other < best { &mut low } else { &mut high }) = other;
+    fn given(factor: &Factor, FactorSpec { name, values, whole, .. }: &FactorSpec) -> Result<Self> {
+        let cells: Vec<Cell> = match *values {
+            Values::Range(low, high) if factor.levels().is_none() && !whole => {
+                let [low, high] = [low, high].map(|end| factor.value(&Cell::Number(end)));
+                return Ok(Self::Range((low?, high?)));
+            }
+            Values::Range(low, high)
+                if *whole && let steps @ 0.0..=1e3 = high.floor() - low.ceil() =>
+            {
+                (0..=steps as u32).map(|step| Cell::Number(low.ceil() + f64::from(step))).collect()
+            }
+            Values::Numbers(ref values) => values.iter().copied().map(Cell::Number).collect(),
+            Values::Names(ref names) if !names.is_empty() => {
+                names.iter().cloned().map(Cell::Text).collect()
+            }
+            _ => refuse!(
+                "give {name}=VALUE, a list {name}=A,B, a range {name}=LOW..HIGH, or up to 1,000 whole \
+                 numbers as {name}=LOW..HIGH:int"
+            ),
+        };
+        cells.iter().map(|cell| factor.value(cell)).collect::<Result<_>>().map(Self::Listed)
     }
-    best
 }
 
 struct Search<'a> {
@@ -140,19 +118,24 @@ impl Search<'_> {
     }
 }
 
-pub(super) fn optimum(surface: &Surface, bounds: &[Bounds], goal: Goal, seed: Seed) -> Vec<f64> {
-    // A negative power turns the response's order round.
-    let sign = if (goal == Goal::Min) == (surface.power.0 >= 0.0) { 1.0 } else { -1.0 };
-    let search = Search { surface, bounds, sign };
-    let from_start = |start| {
-        let mut generator = seed.of("optimum").nth(start).generator();
-        let value = |(bounds, factor): (&Bounds, &Factor)| match bounds {
-            Bounds::Range(range) => factor.between(*range, unit(&mut generator)),
-            Bounds::Listed(values) => values[(unit(&mut generator) * values.len() as f64) as usize],
+impl Fit {
+    /// The surface's best point. Each factor keeps to its range or levels, unless one of `within`
+    /// bounds it. `seed` fixes the starts of the search.
+    pub fn optimum(&self, goal: Goal, within: &[FactorSpec], seed: u64) -> Result<Vec<f64>> {
+        let (surface, bounds) = (&self.surface, &Bounds::all(&self.data, within)?);
+        // A negative power turns the response's order round.
+        let sign = if (goal == Goal::Min) == (surface.power.0 >= 0.0) { 1.0 } else { -1.0 };
+        let search = Search { surface, bounds, sign };
+        let from_start = |start| {
+            let mut generator = Seed(seed).of("optimum").nth(start).generator();
+            let value = |(bounds, factor): (&Bounds, &Factor)| match bounds {
+                Bounds::Range(range) => factor.between(*range, unit(&mut generator)),
+                Bounds::Listed(all) => all[(unit(&mut generator) * all.len() as f64) as usize],
+            };
+            search.descend(bounds.iter().zip(&self.data.factors).map(value).collect(), SWEEPS[0])
         };
-        search.descend(bounds.iter().zip(&surface.model.factors).map(value).collect(), SWEEPS[0])
-    };
-    let ends: Vec<Vec<f64>> = (0..STARTS).into_par_iter().map(from_start).collect();
-    let best = ends.into_iter().min_by(|a, b| search.cost(a).total_cmp(&search.cost(b)));
-    search.descend(best.expect("there are starts"), SWEEPS[1])
+        let ends: Vec<Vec<f64>> = (0..STARTS).into_par_iter().map(from_start).collect();
+        let best = ends.into_iter().min_by(|a, b| search.cost(a).total_cmp(&search.cost(b)));
+        Ok(search.descend(best.expect("there are starts"), SWEEPS[1]))
+    }
 }

@@ -7,6 +7,7 @@ use super::compare::Errors;
 use super::data::Data;
 use super::factor::FactorSpec;
 use super::fit::Fit;
+use super::model::Terms;
 use super::options::FitOptions;
 use crate::error::Result;
 use crate::jobs::Observer;
@@ -45,33 +46,24 @@ pub(crate) struct Published {
     pub refit: Fit,
 }
 
-/// The paper's runs, and the options that fit them as it did, with the network of `own`.
-pub(super) fn measured(own: &FitOptions) -> Result<(Data, FitOptions)> {
-    let options = FitOptions {
-        backward: Some(0.05),
-        hidden: own.hidden.clone(),
-        seeds: own.seeds,
-        validation: Some(data(&VALIDATION)?),
-        cross_validate: true,
-        seed: own.seed,
-        ..FitOptions::default()
-    };
-    Ok((data(&RUNS)?, options))
-}
-
 impl Published {
-    /// `simulated` are the turnarounds under LJF at the points of the measured `runs`.
+    /// Fits the paper's runs as it did, with the network of `own`. `simulate` gives the turnarounds
+    /// under LJF at some points.
     pub fn new(
-        (runs, options): (Data, FitOptions),
-        simulated: &[f64],
+        own: &FitOptions,
+        simulate: impl Fn(&[Vec<f64>]) -> Result<Data>,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let (terms, validation) = (options.terms.of(&runs.factors)?, VALIDATION.map(|row| row[2]));
+        let (runs, validation) = (data(&RUNS)?, data(&VALIDATION)?);
+        let (terms, transform) = (Terms::default(), FitOptions::default().transform);
+        let (backward, cross_validate) = (Some(0.05), true);
+        let mut options = FitOptions { terms, transform, backward, cross_validate, ..own.clone() };
+        let measured = &options.validation.insert(validation).values;
         Ok(Self {
-            rank_correlation: rank_correlation(simulated, &runs.values),
-            published_surface: Errors::of(&ITS_SURFACE, &validation),
-            published_network: Errors::of(&ITS_NETWORK, &validation),
-            refit: Fit::of(runs, &terms, &options, observer)?,
+            rank_correlation: rank_correlation(&simulate(&runs.points)?.values, &runs.values),
+            published_surface: Errors::of(&ITS_SURFACE, measured),
+            published_network: Errors::of(&ITS_NETWORK, measured),
+            refit: Fit::new(runs, &options, observer)?,
         })
     }
 }

@@ -106,30 +106,28 @@ impl Study {
             self.simulate(&simulation, &design.space, points, (policy, seed), observer)
         };
         let (mut simulated, mut steps) = (Vec::new(), 0);
+        let options = FitOptions { seed: seed.0, ..self.fit.clone() };
         for policy in policies {
             let data = simulate(&points, policy, seed.of("design"), observer)?;
             let validation = Some(simulate(&fresh, policy, seed.of("validation"), observer)?);
-            let options = FitOptions { validation, seed: seed.0, ..self.fit.clone() };
+            let options = FitOptions { validation, ..options.clone() };
             options.check(&data)?;
             steps += options.steps(&data);
             simulated.push((policy, data, options));
         }
 
-        let is_plain =
-            matches!(simulation.source, Source::Published) && simulation.keys.0.is_empty();
-        let is_published = is_default && is_plain && self.response == "mean_turnaround";
-        let measured = is_published.then(|| published::measured(&simulated[0].2)).transpose()?;
-        observer.begin("training", steps + measured.as_ref().map_or(0, |it| it.1.steps(&it.0)));
+        observer.begin("training", steps);
         let fit = |(policy, data, options): (Policy, Data, FitOptions)| {
             let fit = Fit::of(data, &design.model.terms, &options, observer);
             let validation = options.validation.expect("it was simulated");
             Ok(PolicyFit { policy, fit: fit.map_err(|error| error.at(policy))?, validation })
         };
         let fits = simulated.into_par_iter().map(fit).collect::<Result<_>>()?;
-        let published = measured.map(|measured| {
-            let under_ljf = simulate(&measured.0.points, Policy::Ljf, seed, &())?;
-            Published::new(measured, &under_ljf.values, observer)
-        });
+        let is_plain =
+            matches!(simulation.source, Source::Published) && simulation.keys.0.is_empty();
+        let under_ljf = |points: &_| simulate(points, Policy::Ljf, seed, &());
+        let published = (is_default && is_plain && self.response == "mean_turnaround")
+            .then(|| Published::new(&options, under_ljf, observer));
         Ok(StudyResults { published: published.transpose()?, design, fits })
     }
 

@@ -1,15 +1,12 @@
-//! A fitted polynomial, and what it predicts.
+//! A polynomial fitted to runs by least squares.
 
 use nalgebra::DVector;
-use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::data::{Data, extent};
-use super::factor::Factor;
+use super::data::Data;
 use super::least_squares::Decomposition;
 use super::model::{Model, Term};
 use crate::error::{Result, refuse};
-use crate::learn::onnx;
 use crate::learn::surface::Power;
 
 /// Residuals below this share of the responses are rounding errors, and the fit is exact.
@@ -25,28 +22,6 @@ pub(crate) struct Surface {
     pub(super) observed: DVector<f64>,
     pub(super) residuals: DVector<f64>,
     pub(super) leverages: Vec<f64>,
-    highest_leverage: f64,
-    /// Each factor's least and greatest value among the runs.
-    seen: Vec<(f64, f64)>,
-}
-
-/// What a fit predicts at one point, in the response's own unit.
-#[derive(Debug, Clone, Serialize)]
-pub struct Prediction {
-    at: serde_json::Value,
-    /// The point.
-    #[serde(skip)]
-    pub point: Vec<f64>,
-    /// The surface's value.
-    pub predicted: f64,
-    /// The interval for the mean response. NaN if there are only as many runs as coefficients.
-    pub confidence_interval: [f64; 2],
-    /// The interval for one further run, likewise.
-    pub prediction_interval: [f64; 2],
-    /// Why the runs do not cover the point, if they do not.
-    pub extrapolation: Option<String>,
-    /// The network's value, if there is a network.
-    pub network: Option<f64>,
 }
 
 impl Surface {
@@ -77,21 +52,8 @@ impl Surface {
         if residuals.norm() <= ROUNDING * observed.norm() || data.runs() == coefficients.len() {
             residuals.fill(0.0);
         }
-        let seen =
-            (0..data.factors.len()).map(|at| extent(data.points.iter().map(|it| it[at]))).collect();
         let leverages = decomposition.leverages();
-        let highest_leverage = extent(leverages.iter().copied()).1;
-        Ok(Self {
-            model,
-            power,
-            decomposition,
-            coefficients,
-            observed,
-            residuals,
-            leverages,
-            highest_leverage,
-            seen,
-        })
+        Ok(Self { model, power, decomposition, coefficients, observed, residuals, leverages })
     }
 
     pub(super) fn error_df(&self) -> usize {
@@ -126,63 +88,4 @@ impl Surface {
     pub fn value(&self, point: &[f64]) -> f64 {
         self.power.undo(self.scaled_value(point))
     }
-
-    /// `confidence` is the chance that an interval holds its target.
-    pub fn predict(&self, points: Vec<Vec<f64>>, confidence: f64) -> Vec<Prediction> {
-        let reach = self.student(confidence) * self.mse().sqrt();
-        let predict = |point: Vec<f64>| {
-            let (height, leverage) =
-                (self.scaled_value(&point), self.decomposition.leverage(self.model.row(&point)));
-            let interval = |variance: f64| {
-                let ends = [-1.0, 1.0]
-                    .map(|side| self.power.undo(height + side * reach * variance.sqrt()));
-                if self.is_saturated() { [f64::NAN; 2] } else { extent(ends).into() }
-            };
-            Prediction {
-                predicted: self.power.undo(height),
-                confidence_interval: interval(leverage),
-                prediction_interval: interval(1.0 + leverage),
-                extrapolation: self.extrapolation(&point, leverage),
-                at: Factor::json(&self.model.factors, &point),
-                network: None,
-                point,
-            }
-        };
-        points.into_iter().map(predict).collect()
-    }
-
-    fn extrapolation(&self, point: &[f64], leverage: f64) -> Option<String> {
-        let mut varied = (0..point.len()).filter(|&at| !self.model.factors[at].is_block);
-        let outside = varied.find(|&at| !(self.seen[at].0..=self.seen[at].1).contains(&point[at]));
-        if let Some(at) = outside {
-            let factor = &self.model.factors[at];
-            let [value, low, high] =
-                [point[at], self.seen[at].0, self.seen[at].1].map(|it| factor.cell(it));
-            return Some(format!("{} = {value} is outside the runs' {low} to {high}", factor.name));
-        }
-        // In a lean design, points between the runs can have a little more leverage than any run.
-        (leverage > 2.0 * self.highest_leverage).then(|| {
-            format!(
-                "no run is near this combination: its leverage is {leverage:.2}, and the runs' at most {:.2}",
-                self.highest_leverage
-            )
-        })
-    }
-
-    pub fn onnx(&self, data: &Data) -> Vec<u8> {
-        let products: Vec<&[usize]> = self.model.columns.iter().map(|it| &it.product[..]).collect();
-        let coefficients = self.coefficients.as_slice();
-        onnx::polynomial(&self.model.codings, &products, coefficients, self.power, &metadata(data))
-    }
-}
-
-/// What an ONNX file says of its input and output.
-pub(super) fn metadata(data: &Data) -> [(&'static str, String); 3] {
-    let names: Vec<&str> = data.factors.iter().map(|factor| factor.name.as_str()).collect();
-    let levels = data.factors.iter().filter_map(|it| Some((it.name.clone(), it.levels()?.into())));
-    [
-        ("factors", serde_json::json!(names).to_string()),
-        ("levels", serde_json::Value::Object(levels.collect()).to_string()),
-        ("response", data.response.clone()),
-    ]
 }

@@ -47,3 +47,5 @@ mod support;
 mod survival;
 #[cfg(feature = "cli")]
 mod sweeps;
+#[cfg(feature = "cli")]
+mod training;

@@ -105,7 +105,12 @@ fn select_keeps_to_a_runtime_verifies_and_warns() {
     let (pick, results) = (answer["pick"].as_str().unwrap(), answer["results"].as_array().unwrap());
     let simulated = desk.json(&format!("simulate {flags} --samples 1 --technique {pick}"));
     assert_eq!(results[0]["tau_simulated"], simulated["results"][0]["tau"]);
-    assert!(results.len() == 12 && results[2].get("tau_simulated").is_none());
+    let exported = desk.json("export onnx --runtime libgomp --out libgomp.onnx");
+    assert_eq!(results.len(), exported["techniques"].as_array().unwrap().len());
+    assert!(
+        results.iter().all(|it| it["technique"] != "AF")
+            && results[2].get("tau_simulated").is_none()
+    );
     assert!(answer["omp_schedule"]["libgomp"].is_string());
     // Half of the workers at half the speed put the bound at 4/3.
     assert_eq!([&answer["robust"], &answer["in_range"]], [false, true]);

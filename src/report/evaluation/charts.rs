@@ -2,70 +2,60 @@
 
 use crate::report::chart::{Axis, Chart, Plot, RIGHT};
 use crate::report::words::{percent, round_figure};
-use crate::train::scores::{Classes, Confusion};
+use crate::train::scores::{Classes, Confusion, OfTechnique, Scores};
 
 const ROW: f64 = 17.0;
 
-/// A named share.
-pub(super) struct Bar {
-    pub name: String,
-    pub value: f64,
-    pub interval: [f64; 2],
-    pub stands_out: bool,
+/// The height of a row's middle.
+fn middle(row: usize) -> f64 {
+    6.0 + ROW * (row as f64 + 0.5)
 }
 
-impl Bar {
-    pub fn new(name: impl ToString, value: f64) -> Self {
-        Self { name: name.to_string(), value, interval: [value; 2], stands_out: false }
-    }
-
-    pub fn within(self, interval: [f64; 2]) -> Self {
-        Self { interval, ..self }
-    }
-}
-
-/// Where rows start, after their names.
-fn names_end(bars: &[Bar]) -> f64 {
-    20.0 + 6.5 * bars.iter().map(|bar| bar.name.chars().count()).fold(10, usize::max) as f64
-}
-
-/// Names the rows and their values, and returns the height of each.
-fn frame(title: &str, bars: &[Bar], axis: &Axis) -> (Chart, Vec<f64>) {
-    let bottom = 6.0 + ROW * bars.len() as f64;
+/// Names each row, and writes its share after the value at which its shape ends.
+fn frame(title: &str, rows: &[(String, f64, f64)], values: (f64, f64), log: bool) -> (Chart, Axis) {
+    let longest = rows.iter().map(|row| row.0.chars().count()).fold(10, usize::max);
+    let axis = Axis { values, positions: (20.0 + 6.5 * longest as f64, RIGHT - 50.0), log };
+    let bottom = 6.0 + ROW * rows.len() as f64;
     let mut chart = Chart::new(title.to_owned(), bottom + 24.0);
-    chart.columns(axis, (6.0, bottom), |share| round_figure(100.0 * share) + "%");
-    let heights: Vec<f64> = (0..bars.len()).map(|row| 6.0 + ROW * (row as f64 + 0.5)).collect();
-    for (bar, &y) in bars.iter().zip(&heights) {
-        chart.label("end", (axis.positions.0 - 8.0, y + 4.0), &*bar.name);
-        let end = axis.at(bar.interval[1].max(axis.values.0));
-        chart.label("small", (end + 8.0, y + 3.5), percent(bar.value));
+    chart.columns(&axis, (6.0, bottom), |share| round_figure(100.0 * share) + "%");
+    for (row, (name, share, end)) in rows.iter().enumerate() {
+        chart.label("end", (axis.positions.0 - 8.0, middle(row) + 4.0), name);
+        chart.label(
+            "small",
+            (axis.at(end.max(values.0)) + 8.0, middle(row) + 3.5),
+            percent(*share),
+        );
     }
-    (chart, heights)
+    (chart, axis)
 }
 
 pub(super) fn bars(title: &str, shares: impl Iterator<Item = (impl ToString, f64)>) -> Chart {
-    let bars: &[Bar] = &Vec::from_iter(shares.map(|(name, share)| Bar::new(name, share)));
-    let highest = bars.iter().map(|bar| bar.value).fold(1e-3, f64::max);
-    let axis =
-        Axis { values: (0.0, highest), positions: (names_end(bars), RIGHT - 40.0), log: false };
-    let (mut chart, heights) = frame(title, bars, &axis);
-    for (bar, y) in bars.iter().zip(heights) {
-        chart.rectangle("box", (axis.positions.0, axis.at(bar.value)), (y - 6.0, y + 6.0));
+    let rows = Vec::from_iter(shares.map(|(name, share)| (name.to_string(), share, share)));
+    let highest = rows.iter().map(|row| row.1).fold(1e-3, f64::max);
+    let (mut chart, axis) = frame(title, &rows, (0.0, highest), false);
+    for (y, row) in (0..).map(middle).zip(rows) {
+        chart.rectangle("box", (axis.positions.0, axis.at(row.1)), (y - 6.0, y + 6.0));
     }
     chart
 }
 
 /// On a logarithmic scale, which starts at 0.1% at the lowest.
-pub(super) fn dots(title: &str, bars: &[Bar]) -> Chart {
-    let low = bars.iter().map(|bar| bar.interval[0]).fold(1.0, f64::min).max(1.5e-3) / 1.5;
-    let high = bars.iter().map(|bar| bar.interval[1]).fold(10.0 * low, f64::max);
-    let axis = Axis { values: (low, high), positions: (names_end(bars), RIGHT - 50.0), log: true };
-    let (mut chart, heights) = frame(title, bars, &axis);
-    for (bar, y) in bars.iter().zip(heights) {
-        let [from, to, at] =
-            [bar.interval[0], bar.interval[1], bar.value].map(|it| (axis.at(it.max(low)), y));
+pub(super) fn regrets(Scores { picks, techniques, .. }: &Scores) -> Chart {
+    const OURS: &str = "the selector";
+    let fixed =
+        |it: &OfTechnique| (it.technique.to_string(), it.fixed.regret, it.fixed.regret_interval);
+    let mut all = Vec::from_iter(techniques.iter().map(fixed));
+    all.push((OURS.to_owned(), picks.regret, picks.regret_interval));
+    all.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let low = all.iter().map(|it| it.2[0]).fold(1.0, f64::min).max(1.5e-3) / 1.5;
+    let high = all.iter().map(|it| it.2[1]).fold(10.0 * low, f64::max);
+    let title = "Regret of the selector and of each fixed technique, with 95% intervals";
+    let rows = Vec::from_iter(all.iter().map(|it| (it.0.clone(), it.1, it.2[1])));
+    let (mut chart, axis) = frame(title, &rows, (low, high), true);
+    for (y, (name, regret, [from, to])) in (0..).map(middle).zip(all) {
+        let [from, to, at] = [from, to, regret].map(|it| (axis.at(it.max(low)), y));
         chart.line("whisker", from, to);
-        chart.line(if bar.stands_out { "series2 thick" } else { "dot" }, at, at);
+        chart.line(if name == OURS { "series2 thick" } else { "dot" }, at, at);
     }
     chart
 }

@@ -2,7 +2,6 @@
 
 mod charts;
 
-use self::charts::Bar;
 use super::document::{Block, Document};
 use super::words::{count, figure, percent};
 use crate::train::scores::{OfTechnique, Scores, Slice};
@@ -88,14 +87,7 @@ fn summary(page: &mut Document, scores: &Scores) {
         row("the per-scenario best", Some(0.0), None, Some(picks.best_mean_tau)),
     ];
     page.table(&["<pick by", "regret", "95% interval", "mean τ"], rows.into_iter().flatten());
-    let bar =
-        |it: &OfTechnique| Bar::new(it.technique, it.fixed.regret).within(it.fixed.regret_interval);
-    let mut bars: Vec<Bar> = scores.techniques.iter().map(bar).collect();
-    bars.push_mut(Bar::new("the selector", picks.regret).within(picks.regret_interval))
-        .stands_out = true;
-    bars.sort_by(|a, b| a.value.total_cmp(&b.value));
-    let title = "Regret of the selector and of each fixed technique, with 95% intervals";
-    page.wide(charts::dots(title, &bars));
+    page.wide(charts::regrets(scores));
 }
 
 fn slices(page: &mut Document, scores: &Scores) {

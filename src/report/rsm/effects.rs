@@ -36,12 +36,8 @@ pub(super) fn pairs(fitted: &Fit) -> Vec<([usize; 2], f64)> {
 }
 
 fn values(factor: &Factor, steps: usize) -> Vec<f64> {
-    match factor.levels() {
-        Some(levels) => (0..levels.len()).map(|level| level as f64).collect(),
-        None => (0..=steps)
-            .map(|step| factor.between(factor.ends(), step as f64 / steps as f64))
-            .collect(),
-    }
+    let value = |step: usize| factor.between(factor.ends(), step as f64 / steps as f64);
+    factor.level_values().unwrap_or_else(|| (0..=steps).map(value).collect())
 }
 
 /// The points at which one factor takes each of its values, and the others stay at `held`.
@@ -70,9 +66,9 @@ pub(super) fn all(fitted: &Fit) -> Vec<Chart> {
 /// All share one vertical axis, so that their sizes compare.
 fn main_effects(fitted: &Fit) -> Vec<Chart> {
     let (factors, held) = (&fitted.data.factors, reference(fitted));
-    let mut slices: Vec<_> = (0..factors.len())
-        .map(|at| fitted.surface.predict(slice(fitted, at, &held), 0.95))
-        .collect();
+    let predict =
+        |at| fitted.predict(slice(fitted, at, &held), 0.95).expect("the points are valid");
+    let mut slices: Vec<_> = (0..factors.len()).map(predict).collect();
     let mut band = ", with its 95% confidence band";
     if fitted.surface.is_saturated() {
         slices.iter_mut().flatten().for_each(|it| it.confidence_interval = [it.predicted; 2]);

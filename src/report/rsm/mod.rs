@@ -41,7 +41,7 @@ pub(crate) fn fit(fitted: &Fit, answers: Option<&Answers>, with_charts: bool) ->
     if let Some(answers) = answers {
         tables::answers(&mut document, fitted, answers);
     }
-    tables::comparison(&mut document, fitted);
+    tables::comparison(&mut document, &fitted.comparison);
     tables::variance(&mut document, fitted);
     tables::orders(&mut document, fitted);
     if with_charts {
@@ -81,8 +81,7 @@ pub(crate) fn study(StudyResults { fits: policies, published, .. }: &StudyResult
 
     document.heading("On further simulated runs, which neither model was fitted to");
     let scores = policies.iter().flat_map(|PolicyFit { policy, fit: fitted, .. }| {
-        let rows =
-            fitted.comparison.validation.iter().flat_map(|score| tables::scores(fitted, score));
+        let rows = tables::scores(&fitted.comparison).into_iter();
         rows.map(move |row| [vec![policy.to_string()], row].concat())
     });
     document.table(&[&["<policy"][..], &tables::SCORE_HEADINGS].concat(), scores);
@@ -94,23 +93,17 @@ pub(crate) fn study(StudyResults { fits: policies, published, .. }: &StudyResult
              order of its 16 runs (rank correlation {:.2}), but not their seconds.",
             published.rank_correlation
         ));
-        let (refit, comparison) = (&published.refit, &published.refit.comparison);
+        let row = |name, errors| tables::score_row(name, "4 validation runs", errors);
         let theirs = [
-            ("published surface", published.published_surface),
-            ("published network", published.published_network),
+            row("published surface", published.published_surface),
+            row("published network", published.published_network),
         ];
-        let theirs =
-            theirs.map(|(name, errors)| tables::score_row(name, "4 validation runs", errors));
-        let ours = comparison
-            .validation
-            .iter()
-            .chain(&comparison.cross_validation)
-            .flat_map(|it| tables::scores(refit, it));
+        let ours = tables::scores(&published.refit.comparison);
         document.table(&tables::SCORE_HEADINGS, theirs.into_iter().chain(ours));
         document.say(format!(
             "The published network was chosen partly on the validation runs. Ours, and our surface ({}), are chosen \
              and fitted on the 16 runs alone.",
-            refit.analysis.terms.join(", ")
+            published.refit.analysis.terms.join(", ")
         ));
     }
     document

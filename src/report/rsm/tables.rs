@@ -7,7 +7,7 @@ use crate::report::document::{Document, verbatim};
 use crate::report::words::{count, figure, round_figure};
 use crate::rsm::analysis::{Named, Source};
 use crate::rsm::choice::{SIGNIFICANT, Step};
-use crate::rsm::compare::{Errors, Score};
+use crate::rsm::compare::{Comparison, Errors};
 use crate::rsm::factor::{Factor, Kind};
 use crate::rsm::{Fit, Goal, Prediction};
 
@@ -180,27 +180,26 @@ pub(super) fn score_row(model: &str, scored_on: &str, errors: Errors) -> Vec<Str
     vec![model.to_owned(), scored_on.to_owned(), figure(errors.rmse), mape, share(errors.r2)]
 }
 
-pub(super) fn scores(fitted: &Fit, score: &Score) -> Vec<Vec<String>> {
-    let is_validation =
-        fitted.comparison.validation.as_ref().is_some_and(|it| std::ptr::eq(it, score));
-    let runs = count(score.runs as u64);
-    let on = if is_validation {
-        format!("{runs} {}", score.method)
-    } else {
-        format!("{runs} runs, {}", score.method)
-    };
-    let network = match score.network_rmse_by_seed.len() {
-        1 => "network".to_owned(),
-        seeds => format!("network, median of {seeds} seeds"),
-    };
-    let network = score.network.map(|errors| score_row(&network, &on, errors));
-    [score_row("surface", &on, score.surface)].into_iter().chain(network).collect()
+/// A row for each model and each way that it was scored.
+pub(super) fn scores(
+    Comparison { validation, cross_validation, .. }: &Comparison,
+) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (score, unit) in [(validation, ""), (cross_validation, " runs,")] {
+        let Some(score) = score else { continue };
+        let on = format!("{}{unit} {}", count(score.runs as u64), score.method);
+        let network = match score.network_rmse_by_seed.len() {
+            1 => "network".to_owned(),
+            seeds => format!("network, median of {seeds} seeds"),
+        };
+        rows.push(score_row("surface", &on, score.surface));
+        rows.extend(score.network.map(|errors| score_row(&network, &on, errors)));
+    }
+    rows
 }
 
-pub(super) fn comparison(document: &mut Document, fitted: &Fit) {
-    let comparison = &fitted.comparison;
-    let all = comparison.validation.iter().chain(&comparison.cross_validation);
-    let rows: Vec<Vec<String>> = all.flat_map(|score| scores(fitted, score)).collect();
+pub(super) fn comparison(document: &mut Document, comparison: &Comparison) {
+    let rows = scores(comparison);
     if !rows.is_empty() {
         document.heading("On runs that were not fitted to");
         document.table(&SCORE_HEADINGS, rows);
@@ -219,12 +218,10 @@ pub(super) fn comparison(document: &mut Document, fitted: &Fit) {
         ));
         document.say(format!("The search's RMSE by size: {}.", searched.join(", ")));
     }
-    if comparison.validation_settings_seen > 0 {
-        let seen = comparison.validation_settings_seen;
+    if let seen @ 1.. = comparison.validation_settings_seen {
         document.say(format!("{seen} of the validation runs repeat a setting that was fitted to."));
     }
-    if comparison.runs_not_held_out > 0 {
-        let runs = comparison.runs_not_held_out;
+    if let runs @ 1.. = comparison.runs_not_held_out {
         document.say(format!(
             "{runs} runs are not scored, as the surface cannot be fitted without them."
         ));

@@ -37,8 +37,7 @@ fn runs(space: &Space, mut blocks: Vec<Block>, centre: u16) -> Result<Vec<Run>> 
     let size = |block: &Block| block.values.iter().map(|it| it.len() as f64).product::<f64>();
     let count: f64 = blocks.iter().map(size).sum();
     if count > MOST_RUNS as f64 {
-        refuse!(PastLimit: "{count} runs are past the limit of {MOST_RUNS}; use fewer levels, or `type = d-optimal`"
-        );
+        refuse!(PastLimit: "{count} runs are past the limit of {MOST_RUNS}; use fewer levels, or `type = d-optimal`");
     }
     let mut runs = Vec::new();
     for Block { values, role } in blocks {

@@ -35,6 +35,6 @@ pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// The index of the first of the least values.
-pub(crate) fn least(values: impl Iterator<Item = f64>) -> usize {
+pub(super) fn least(values: impl Iterator<Item = f64>) -> usize {
     values.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |least| least.0)
 }

@@ -3,18 +3,19 @@
 mod case;
 mod regret;
 mod robustness;
+mod testing;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use self::case::mean;
-pub(super) use self::case::{Case, least};
 pub(crate) use self::regret::Slice;
 use self::regret::{Fixed, Picks, Regrets};
 pub(crate) use self::robustness::{Classes, Confusion};
+use self::testing::Importance;
+pub(super) use self::testing::Tests;
 use crate::learn::learner::Class;
-use crate::scenario::random::Seed;
 use crate::selector::predictor::Estimate;
 use crate::technique::Technique;
 
@@ -75,14 +76,6 @@ pub(crate) struct OfTechnique {
     pub errors: Errors,
 }
 
-/// How much worse the model gets when a feature's values are shuffled among the scenarios.
-#[derive(Debug, Default, Serialize)]
-pub(crate) struct Importance {
-    pub feature: &'static str,
-    pub regret_rise: f64,
-    pub square_log_error_rise: f64,
-}
-
 impl Errors {
     fn of<'a>(pairs: impl Iterator<Item = (&'a f32, &'a Estimate)> + Clone) -> Self {
         let values = pairs.clone().map(|(&tau, it)| (f64::from(tau), f64::from(it.tau)));
@@ -111,13 +104,14 @@ impl Scores {
         self.picks.single_best_regret
     }
 
-    /// `held_out` names ranges of the cases, by where each ends.
-    pub(super) fn new(
-        techniques: &[Technique],
-        cases: &[Case],
-        held_out: &[(String, usize)],
-        seed: Seed,
-    ) -> Self {
+    pub(super) fn new(tests: Tests) -> Self {
+        let Tests { seed, ref techniques, held_out, ref cases, mut importance, classes, .. } =
+            tests;
+        for it in &mut importance {
+            it.regret_rise /= tests.permuted as f64;
+            it.square_log_error_rise /= tests.permuted as f64;
+        }
+        importance.sort_by(|a, b| b.regret_rise.total_cmp(&a.regret_rise));
         let pairs = cases.iter().flat_map(|case| case.taus.iter().zip(&case.estimates));
         let regrets = Regrets::new(cases);
         let (picks, fixed) = regrets.summary(techniques, seed);
@@ -128,9 +122,6 @@ impl Scores {
             fixed,
             errors: Errors::of(cases.iter().map(|case| (&case.taus[at], &case.estimates[at]))),
         };
-        let starts = [0].into_iter().chain(held_out.iter().map(|it| it.1));
-        let slice =
-            |((name, end), start): (&(String, _), _)| regrets.slice(name.clone(), start..*end);
         // With an even number of techniques, an even step would sample only some of them.
         let step = (cases.len() * techniques.len()).div_ceil(MOST_POINTS) | 1;
         Self {
@@ -141,11 +132,14 @@ impl Scores {
             errors: Errors::of(pairs.clone()),
             techniques: techniques.iter().enumerate().zip(fixed).map(of_technique).collect(),
             quartiles: regrets.quartiles(),
-            held_out: held_out.iter().zip(starts).map(slice).collect(),
+            held_out: held_out
+                .into_iter()
+                .map(|(name, cases)| regrets.slice(name, cases))
+                .collect(),
             some_is_robust: (1..=10).map(|it| Confusion::of(cases, it.into())).collect(),
             robustness_classes: Classes::of(cases),
-            importance: Vec::new(),
-            classes_won: BTreeMap::new(),
+            importance,
+            classes_won: classes,
             points: pairs.step_by(step).map(|(&tau, it)| (tau.into(), it.tau.into())).collect(),
         }
     }
