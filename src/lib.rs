@@ -51,7 +51,7 @@ pub use technique::own::Request;
 pub use technique::{Catalog, Scheduler, Technique};
 
 #[cfg(feature = "cli")]
-mod adapt;
+pub mod adapt;
 #[cfg(feature = "cli")]
 mod bench;
 #[cfg(feature = "cli")]

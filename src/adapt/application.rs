@@ -64,11 +64,8 @@ impl<T> Cycle<T> {
         let (Phase { first_step, span, .. }, to) =
             (&self.phases[from], (from + 1) % self.phases.len());
         let drifts = span.drifts && from != to;
-        Position {
-            from,
-            to,
-            share: if drifts { (step - first_step) as f64 / span.steps as f64 } else { 0.0 },
-        }
+        let share = if drifts { (step - first_step) as f64 / span.steps as f64 } else { 0.0 };
+        Position { from, to, share }
     }
 }
 
@@ -80,7 +77,7 @@ pub(crate) struct Loop {
 
 /// The workers, and what scheduling costs on them.
 #[derive(Debug, Clone)]
-pub(crate) struct Site {
+pub(crate) struct System {
     pub machine: Machine,
     pub network: Network,
 }
@@ -96,32 +93,33 @@ pub(crate) struct Redraw {
 #[derive(Debug, Clone)]
 pub(crate) struct Application {
     pub loops: Vec<Loop>,
-    pub sites: Cycle<Site>,
+    pub systems: Cycle<System>,
     pub redraw: Redraw,
 }
 
 impl Application {
     pub fn workers(&self) -> u32 {
-        self.sites.first().machine.workers()
+        self.systems.first().machine.workers()
     }
 
     pub fn is_random(&self) -> bool {
-        self.sites.all().any(|site| site.machine.is_random())
+        self.systems.all().any(|system| system.machine.is_random())
             || self.loops.iter().flat_map(|it| it.costs.all()).any(Costs::is_random)
     }
 
     /// About the memory that a draw takes: two phases and their blend.
     pub fn bytes(&self) -> u64 {
         let costs = self.loops.iter().filter_map(|it| it.costs.all().map(Costs::bytes).max());
-        3 * (costs.sum::<u64>() + self.sites.all().map(|it| it.machine.bytes()).max().unwrap_or(0))
+        3 * (costs.sum::<u64>()
+            + self.systems.all().map(|it| it.machine.bytes()).max().unwrap_or(0))
     }
 }
 
-/// The last two draws of a part, by phase and step, which is all that a drift needs.
-struct Recent<T>(Vec<((usize, u64), Arc<T>)>);
+/// The last two workloads or platforms that were drawn, by phase and step. A drift blends two.
+struct RecentDraws<T>(Vec<((usize, u64), Arc<T>)>);
 
-impl<T> Recent<T> {
-    /// The part at a position. `again` gives the step whose draw a phase uses.
+impl<T> RecentDraws<T> {
+    /// The workload or platform at a position. `again` gives the step whose draw a phase uses.
     fn at<P>(
         &mut self,
         (cycle, position): (&Cycle<P>, Position),
@@ -151,42 +149,42 @@ impl<T> Recent<T> {
 /// One draw of an application. Its first loop in its first step is `simulate`'s draw of that number.
 ///
 /// All phases draw from the same seeds, so what two of them have in common stays as it is.
-pub(super) struct Stage<'a> {
+pub(super) struct Draw<'a> {
     application: &'a Application,
     workload_seed: Seed,
     platform_seed: Seed,
     /// Costs in seconds refer to the first phase's workers.
     top_speed: f64,
-    platforms: Recent<Platform>,
-    workloads: Vec<Recent<Workload>>,
+    platforms: RecentDraws<Platform>,
+    workloads: Vec<RecentDraws<Workload>>,
 }
 
 fn for_step(seed: Seed, step: u64) -> Seed {
     if step == 0 { seed } else { seed.of("step").nth(step) }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Draw<'a> {
     pub fn new(application: &'a Application, seed: Seed, draw: u32) -> Result<Self> {
         let platform_seed = seed.of("platform").nth(draw.into());
-        let platform = application.sites.first().machine.draw(platform_seed)?;
+        let platform = application.systems.first().machine.draw(platform_seed)?;
         Ok(Self {
             application,
             workload_seed: seed.of("workload").nth(draw.into()),
             platform_seed,
             top_speed: platform.top_speed(),
-            platforms: Recent(vec![((0, 0), Arc::new(platform))]),
-            workloads: application.loops.iter().map(|_| Recent(Vec::new())).collect(),
+            platforms: RecentDraws(vec![((0, 0), Arc::new(platform))]),
+            workloads: application.loops.iter().map(|_| RecentDraws(Vec::new())).collect(),
         })
     }
 
-    /// A loop in a step. While nothing changes, the results are clones.
+    /// A loop in a step. While nothing changes, the results share their data.
     pub fn scenario(&mut self, step: u64, index: usize) -> Result<Scenario> {
-        let Application { loops, sites, redraw } = self.application;
-        let (first, position) = (self.platform_seed, sites.position(step));
+        let Application { loops, systems, redraw } = self.application;
+        let (first, position) = (self.platform_seed, systems.position(step));
         let platform = self.platforms.at(
-            (sites, position),
-            |site| if redraw.availability && site.machine.is_random() { step } else { 0 },
-            |site, step| site.machine.draw_again(first, for_step(first, step)),
+            (systems, position),
+            |system| if redraw.availability && system.machine.is_random() { step } else { 0 },
+            |system, step| system.machine.draw_again(first, for_step(first, step)),
             Platform::toward,
         )?;
         let (costs, seed) = (&loops[index].costs, self.workload_seed);
@@ -197,13 +195,9 @@ impl<'a> Stage<'a> {
             |costs, step| costs.draw(for_step(seed, step), self.top_speed),
             Workload::toward,
         )?;
-        let [from, to] = [position.from, position.to].map(|at| sites.phases[at].what.network);
+        let [from, to] = [position.from, position.to].map(|at| systems.phases[at].what.network);
         let overhead_s = between(from.overhead_s, to.overhead_s, position.share);
-        Scenario::new(
-            workload,
-            platform,
-            overhead_s,
-            between(from.delay_s(), to.delay_s(), position.share),
-        )
+        let delay_s = between(from.delay_s(), to.delay_s(), position.share);
+        Scenario::new(workload, platform, overhead_s, delay_s)
     }
 }

@@ -1,87 +1,90 @@
-//! Agents, fixed techniques and an oracle on the draws of one application. They move in lockstep,
-//! so that each loop of each step is one batch for the engine.
+//! An application, with the agents and fixed techniques that compete on it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use serde::Serialize;
 
+use super::agent_spec::AgentSpec;
 use super::application::Application;
-use super::design::Design;
-use super::ledger::Ledger;
-pub(crate) use super::world::Step;
-use super::world::World;
 use crate::agent::Agent;
-use crate::engine::Engine;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
+use crate::files::ScenarioSource;
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
+use crate::selector::Selector;
 use crate::study::ranking::Nominal;
 use crate::technique::Technique;
 
-/// Draws that would not fit this much memory together take turns.
-const WAVE_BYTES: u64 = 1 << 30;
 /// Past this many runs, an experiment would take many hours.
 const MOST_RUNS: u64 = 1 << 34;
 
-/// Gives a τ for each technique, for a loop as it is in the first step.
-pub(crate) type Prior = Arc<dyn Fn(&Scenario, &[Technique]) -> Result<Vec<f64>> + Send + Sync>;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sharing {
-    PerLoop,
-    /// One agent picks one technique for all loops of a step, and hears their total.
-    Shared,
-}
-
 /// How the oracle finds a step's fastest technique. The two agree unless the availability varies.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Oracle {
+#[non_exhaustive]
+pub enum Oracle {
     /// It tries each technique from its own clock, which doubles the work.
     Replayed,
     /// It takes the least of the fixed techniques' times, each from that technique's clock.
     Pooled,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Contender {
-    Agent(usize),
+#[derive(Clone, Copy)]
+pub(super) enum Contender<'a> {
+    Agent(&'a AgentSpec),
+    /// By its index among the experiment's techniques.
     Fixed(usize),
     Oracle,
 }
 
-#[derive(Clone)]
-pub(crate) struct Experiment {
-    pub name: String,
-    pub application: Application,
-    pub steps: u64,
-    pub seed: Seed,
-    pub seeds: u32,
-    pub techniques: Vec<Technique>,
-    pub agents: Vec<Design>,
-    pub sharing: Sharing,
-    pub oracle: Oracle,
-    pub prior: Option<Prior>,
-    /// τ_user and the availability of the flexibility measures.
-    pub tolerance: f64,
-    pub nominal: Nominal,
-    /// Whether the fixed techniques and the oracle run too.
-    pub compares: bool,
+/// One checked application, with its files read, and those who compete on it.
+#[derive(Debug, Clone)]
+pub struct Experiment {
+    pub(super) name: String,
+    pub(crate) application: Application,
+    /// The first loop in the first step, which knows the defaults that were assumed.
+    pub(crate) first: ScenarioSource,
+    /// The table of measured steps, as it was named.
+    pub(crate) step_costs: Option<String>,
+    pub(super) notes: Vec<String>,
+    pub(crate) steps: u64,
+    pub(super) seed: Seed,
+    pub(crate) seeds: u32,
+    pub(crate) techniques: Vec<Technique>,
+    pub(super) agents: Vec<AgentSpec>,
+    /// 1, or all the loops of a step. An agent picks one technique for its loops, and is told their total.
+    pub(super) loops_per_agent: usize,
+    pub(super) oracle: Oracle,
+    pub(super) prior: Option<Arc<Selector>>,
+    pub(super) tolerance: f64,
+    pub(super) nominal: Nominal,
+    /// Whether the fixed techniques and the oracle run too. They do not in a search.
+    pub(super) has_baselines: bool,
 }
 
 impl Experiment {
-    /// The agents, the fixed techniques, and the oracle.
-    pub fn contenders(&self) -> impl Iterator<Item = Contender> + use<> {
-        let fixed = (0..self.techniques.len()).map(Contender::Fixed).chain([Contender::Oracle]);
-        let rivals = fixed.take(if self.compares { usize::MAX } else { 0 });
-        (0..self.agents.len()).map(Contender::Agent).chain(rivals)
+    /// What the readers chose or ignored in the files that this experiment was the first to use.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
-    pub fn name_of(&self, contender: Contender) -> String {
-        match contender {
-            Contender::Agent(index) => self.agents[index].name.clone(),
-            Contender::Fixed(index) => self.techniques[index].to_string(),
+    /// The number of contenders: the agents, then the fixed techniques, and last the oracle.
+    pub(crate) fn contenders(&self) -> usize {
+        self.agents.len() + if self.has_baselines { self.techniques.len() + 1 } else { 0 }
+    }
+
+    pub(super) fn contender(&self, index: usize) -> Contender<'_> {
+        match index.checked_sub(self.agents.len()) {
+            None => Contender::Agent(&self.agents[index]),
+            Some(technique) if technique < self.techniques.len() => Contender::Fixed(technique),
+            Some(_) => Contender::Oracle,
+        }
+    }
+
+    pub(super) fn name_of(&self, contender: usize) -> String {
+        match self.contender(contender) {
+            Contender::Agent(spec) => spec.name.clone(),
+            Contender::Fixed(technique) => self.techniques[technique].to_string(),
             Contender::Oracle => "oracle".to_owned(),
         }
     }
@@ -89,60 +92,53 @@ impl Experiment {
     /// The availabilities at which something needs T_fastest.
     pub(super) fn nominals(&self) -> Vec<Nominal> {
         let needed = |&nominal: &Nominal| {
-            (self.compares && nominal == self.nominal)
-                || self.agents.iter().any(|design| design.told() == Some(nominal))
+            (self.has_baselines && nominal == self.nominal)
+                || self.agents.iter().any(|spec| spec.reward_nominal() == Some(nominal))
         };
         [Nominal::Full, Nominal::Mean].into_iter().filter(needed).collect()
     }
 
     /// The agents of one seed, for loops that start as `first`.
-    pub(super) fn hire(
+    pub(super) fn new_agents(
         &self,
-        design: &Design,
+        spec: &AgentSpec,
         seed: u32,
         first: &[Scenario],
     ) -> Result<Vec<Agent>> {
-        let each = if self.sharing == Sharing::Shared { first.len() } else { 1 };
         let agent = |(at, loops): (u64, &[Scenario])| {
+            let Some(params) = spec.params else { return self.default_agent(loops) };
             // By name, so that the applications of a file do not all get the same first picks.
             let seed = self.seed.of("agent").of(&self.name).nth(seed.into()).nth(at);
-            match design.tuning {
-                Some(tuning) => {
-                    Agent::tuned(&self.techniques, tuning, seed.of(tuning.update.name()).0)
-                }
-                None => {
-                    let mut agent = self.default_agent(loops)?;
-                    agent.expect_steps(self.steps);
-                    Ok(agent)
-                }
-            }
+            Agent::from_params(&self.techniques, params, seed.of(params.update.name()).0)
         };
-        (0..).zip(first.chunks(each)).map(agent).collect()
+        (0..).zip(first.chunks(self.loops_per_agent)).map(agent).collect()
     }
 
-    /// One agent for several loops takes them as one of their mean size.
+    /// One agent for several loops treats them as one loop of their mean size.
     fn default_agent(&self, loops: &[Scenario]) -> Result<Agent> {
         let tasks = loops.iter().map(|it| u64::from(it.tasks())).sum::<u64>() / loops.len() as u64;
         let (techniques, workers) = (&self.techniques, self.application.workers());
-        let Some(prior) = &self.prior else { return Agent::new(techniques, tasks as u32, workers) };
-        let mut times_s = vec![0.0; techniques.len()];
-        for scenario in loops {
-            for (time_s, tau) in times_s.iter_mut().zip(prior(scenario, techniques)?) {
-                *time_s += tau * scenario.t_ideal();
+        let mut agent = match &self.prior {
+            None => Agent::new(techniques, tasks as u32, workers)?,
+            Some(selector) => {
+                let times_s = predicted_times(selector, techniques, loops)?;
+                Agent::with_prior(techniques, tasks as u32, workers, &times_s)?
             }
-        }
-        Agent::with_prior(techniques, tasks as u32, workers, &times_s)
+        };
+        agent.expect_steps(self.steps);
+        Ok(agent)
     }
 
-    /// The runs that one loop of one step may need for one seed.
-    fn width(&self) -> u64 {
+    /// The most runs that one loop of one step needs for one seed.
+    pub(super) fn runs_per_loop(&self) -> u64 {
         (self.agents.len() + 4 * self.techniques.len()) as u64
     }
 
-    pub fn check_size(&self) -> Result<()> {
-        let per_step = self.width() * u64::from(self.seeds) * self.application.loops.len() as u64;
+    pub(super) fn check_size(&self) -> Result<()> {
+        let loops = self.application.loops.len() as u64;
+        let per_step = self.runs_per_loop() * u64::from(self.seeds) * loops;
         if per_step.saturating_mul(self.steps) > MOST_RUNS {
-            refuse!(
+            refuse!(PastLimit:
                 "so many steps, seeds, loops and techniques are past the limit of 2^34 runs; ask for \
                  at most {} steps, or for fewer seeds",
                 MOST_RUNS / per_step
@@ -150,44 +146,21 @@ impl Experiment {
         }
         Ok(())
     }
+}
 
-    /// Shows `watch` every step of every contender, and keeps only sums.
-    pub fn run(
-        &self,
-        engine: &mut Engine,
-        watch: &mut dyn FnMut(&Step) -> Result<()>,
-    ) -> Result<Ledger> {
-        self.check_size()?;
-        // If nothing is drawn, the seeds differ only in the agents' randomness.
-        let each = if self.application.is_random() { 1 } else { self.seeds };
-        let draws: Vec<Range<u32>> =
-            (0..self.seeds / each).map(|it| it * each..(it + 1) * each).collect();
-        let loops = self.application.loops.len();
-        let histories = 24 * u64::from(self.application.workers()) * (self.agents.len() + 4) as u64;
-        let bytes = self.application.bytes() + histories * loops as u64;
-        crate::memory::check(bytes, "the application")?;
-        let mut ledger = Ledger::new(self);
-        for wave in draws.chunks((WAVE_BYTES / bytes).max(1) as usize) {
-            let open = || wave.par_iter().map(|seeds| World::new(self, seeds.clone())).collect();
-            let worlds: Result<Vec<World>> = engine.threads().install(open);
-            let mut worlds = worlds?;
-            for step in 0..self.steps {
-                for index in 0..loops {
-                    let builds = (worlds.iter_mut())
-                        .map(|world| move || world.plan(step, index).map(|runs| (world, runs)));
-                    engine.stream_alike(self.width(), 0, builds, |world, outcomes| {
-                        world.advance(index, outcomes);
-                        Ok(())
-                    })?;
-                }
-                for world in &mut worlds {
-                    world.end_step(step, &mut |step| {
-                        ledger.add(step);
-                        watch(step)
-                    })?;
-                }
-            }
+/// The seconds that the selector expects each technique to take for all the loops.
+fn predicted_times(model: &Selector, all: &[Technique], loops: &[Scenario]) -> Result<Vec<f64>> {
+    let mut times_s = vec![0.0; all.len()];
+    for scenario in loops {
+        let predictions = model.predict(scenario);
+        for (time_s, &technique) in times_s.iter_mut().zip(all) {
+            let Some(prediction) = predictions.iter().find(|it| it.technique == technique) else {
+                let why =
+                    format!("the model does not know {technique}; name techniques that it knows");
+                return Err(Error::input(why).of_setting("prior_model"));
+            };
+            *time_s += prediction.tau * scenario.t_ideal();
         }
-        Ok(ledger)
     }
+    Ok(times_s)
 }

@@ -1,17 +1,16 @@
-//! An application file as text: keys, and the applications, loops and phases nested in it. Flags
-//! come down to the same, so both share their spellings and errors.
+//! An application file as text: keys, and the applications, loops and phases nested in it. Keys that
+//! a program sets are kept in the same form, so both share their spellings and errors.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::files::description::{self, Description, LOOP_KEYS, Origin};
-use crate::files::settings::Settings;
+use crate::files::description::{self, Description, LOOP_KEYS};
+use crate::files::settings::{Origin, Settings};
 
 const PRESETS: [(&str, &str); 2] = [
     ("timesteps", include_str!("../../datasets/timesteps.toml")),
@@ -36,7 +35,7 @@ const RUN_KEYS: [&str; 11] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Level {
+pub(super) enum Level {
     File,
     Application,
     Loop,
@@ -71,62 +70,42 @@ impl Level {
 
 /// One value, or a list of at least one.
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
+pub(super) struct Entry {
     pub texts: Vec<String>,
     pub origin: Arc<Origin>,
+    /// The numbers that `costs` stands for, if it names no file.
+    cost_values: Option<Arc<Vec<f64>>>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Section {
-    /// The file and line, or the flag, for messages.
-    pub place: String,
+pub(super) struct Section {
+    pub origin: Arc<Origin>,
     pub entries: BTreeMap<&'static str, Entry>,
     pub applications: Vec<Section>,
     pub loops: Arc<Vec<Section>>,
     pub phases: Arc<Vec<Section>>,
 }
 
-struct Source<'a> {
-    lines: input::Lines,
-    name: &'a str,
-    folder: &'a Path,
-}
-
-impl Source<'_> {
-    fn place<T>(&self, item: &Spanned<T>) -> String {
-        format!("{}: line {}", self.name, self.lines.at(item.span().start))
-    }
-
-    fn section(&self, table: &DeTable, level: Level, place: String) -> Result<Section> {
-        let mut section = Section { place, ..Section::default() };
-        for (key, value) in table {
-            let place = format!("{}: {}", self.place(key), key.get_ref());
-            let key = key.get_ref().to_lowercase();
-            let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |it| it);
-            if let Some(inner) = level.inner(&key) {
-                for item in items {
-                    let Some(table) = item.get_ref().as_table() else {
-                        refuse!("{place}: it must be a table; start each with a line [[{key}]]");
-                    };
-                    let list = match inner {
-                        Level::Application => &mut section.applications,
-                        Level::Loop => Arc::make_mut(&mut section.loops),
-                        _ => Arc::make_mut(&mut section.phases),
-                    };
-                    list.push(self.section(table, inner, self.place(item))?);
-                }
-            } else if key != "format" || level != Level::File {
-                let texts = items.iter().map(|item| scalar(item.get_ref())).collect::<Result<_>>();
-                let origin = Origin { place: place.clone(), folder: self.folder.to_owned() };
-                let entry = Entry {
-                    texts: texts.map_err(|error| error.at(&place))?,
-                    origin: origin.into(),
+/// A TOML table. `origin` gives the place of a key from its offset in the file and its name.
+fn section(table: &DeTable, level: Level, origin: &dyn Fn(usize, &str) -> Origin) -> Result<Section> {
+    let mut own = Section::default();
+    for (key, value) in table {
+        let (place, key) = (origin(key.span().start, key.get_ref()), key.get_ref().to_lowercase());
+        let items = value.get_ref().as_array().map_or(std::slice::from_ref(value), |it| it);
+        if let Some(inner) = level.inner(&key) {
+            for item in items {
+                let Some(table) = item.get_ref().as_table() else {
+                    return place.refuse(format!("it must be a table; start each with a line [[{key}]]"));
                 };
-                section.add(level, &key, entry)?;
+                let start = origin(item.span().start, "").into();
+                own.push(inner, Section { origin: start, ..section(table, inner, origin)? });
             }
+        } else if key != "format" || level != Level::File {
+            let texts = items.iter().map(|item| scalar(item.get_ref())).collect::<Result<_>>();
+            own.add(level, &key, texts.map_err(|error| place.locate(error))?, place)?;
         }
-        Ok(section)
     }
+    Ok(own)
 }
 
 fn scalar(value: &DeValue) -> Result<String> {
@@ -141,85 +120,82 @@ fn scalar(value: &DeValue) -> Result<String> {
 
 impl Section {
     /// `source` is a preset's name or a file.
-    pub fn load(source: &Path) -> Result<Self> {
+    pub fn read(source: &Path) -> Result<Self> {
         let name = input::name(source);
         if let Some((name, text)) = PRESETS.iter().find(|it| it.0.eq_ignore_ascii_case(&name)) {
-            return Self::parse(text, name, Path::new(""));
+            return Self::parse(text, Path::new(name));
         }
         if source != Path::new("-") && !source.exists() {
-            let presets = PRESETS.map(|preset| preset.0).join(", ");
-            refuse!("{} is neither a file nor a preset; the presets are {presets}", quoted(&name));
+            let (name, presets) = (quoted(&name), PRESETS.map(|preset| preset.0).join(", "));
+            refuse!(Unreadable: "{name} is neither a file nor a preset; the presets are {presets}");
         }
         let bytes = input::bytes(source, input::DESCRIPTION_BYTES)?;
         if bytes.len() as u64 > MOST_BYTES {
-            refuse!(
-                "{name}: it is past the limit of 16 MiB; measured costs go in --step-costs FILE"
-            );
+            refuse!(PastLimit: "{name}: it is past the limit of 16 MiB; measured costs go in `step_costs = FILE`");
         }
-        let text = input::text(&bytes).map_err(|error| error.at(&name))?;
-        Self::parse(&text, &name, source.parent().unwrap_or(Path::new("")))
+        Self::parse(&input::text(&bytes).map_err(input::at_fault(source))?, source)
     }
 
-    fn parse(text: &str, name: &str, folder: &Path) -> Result<Self> {
+    fn parse(text: &str, path: &Path) -> Result<Self> {
+        let (name, lines) = (input::name(path), input::Lines::of(text));
         // This reports faults of syntax and of the format's version, as for every other TOML file.
-        Settings::parse(text, name)?;
-        let table = DeTable::parse(text).map_err(|it| Error::input(it.message()).at(name))?;
-        let source = Source { lines: input::Lines::of(text), name, folder };
-        source.section(table.get_ref(), Level::File, name.to_owned())
+        Settings::parse(text, &name)?;
+        let table = DeTable::parse(text).map_err(|it| Error::input(it.message()).in_file(&*name))?;
+        section(table.get_ref(), Level::File, &|at, key| Origin::in_file(path, lines.at(at), key))
     }
 
-    /// A loop or a phase from a flag's `key=value` words.
-    pub fn from_words(flag: &str, text: &str, level: Level) -> Result<Self> {
-        let mut section = Self { place: format!("{flag} {}", quoted(text)), ..Self::default() };
-        for word in text.split_whitespace() {
+    /// Adds a loop or a phase from `key=value` words. `name` is what messages call it.
+    pub fn push_words(&mut self, level: Level, name: &str, words: &str) -> Result<()> {
+        let place = format!("`{name}` {}", quoted(words));
+        let mut own = Self { origin: Origin::named(place.clone()).into(), ..Self::default() };
+        for word in words.split_whitespace() {
             let Some((key, value)) = word.split_once('=') else {
-                refuse!(
-                    "{}: {} has no value; write key=value, with blanks between",
-                    section.place,
-                    quoted(word)
-                );
+                let fix = "write key=value, with blanks between";
+                return own.origin.refuse(format!("{} has no value; {fix}", quoted(word)));
             };
-            let origin = Origin { place: format!("{}: {key}", section.place), ..Origin::default() };
-            section.add(
-                level,
-                &key.to_lowercase(),
-                Entry { texts: vec![value.to_owned()], origin: origin.into() },
-            )?;
+            let origin = Origin::named(format!("{place}: {key}"));
+            own.add(level, &key.to_lowercase(), vec![value.to_owned()], origin)?;
         }
-        Ok(section)
-    }
-
-    fn add(&mut self, level: Level, key: &str, entry: Entry) -> Result<()> {
-        let (keys, place) = (level.keys(), entry.origin.place.clone());
-        let Some(&key) = keys.iter().find(|&&known| known == key.replace('-', "_")) else {
-            refuse!("{place}: unknown key; the keys here are {}", keys.join(", "));
-        };
-        if entry.texts.is_empty() {
-            refuse!("{place}: the list is empty; give at least one value, or leave the key out");
-        }
-        if self.entries.insert(key, entry).is_some() {
-            refuse!("{place}: the key is given twice; keep one");
-        }
+        self.push(level, own);
         Ok(())
     }
 
-    /// Takes a flag's values, if it has any.
-    pub fn set_flag(
-        &mut self,
-        key: &'static str,
-        flag: &str,
-        texts: impl IntoIterator<Item = String>,
-    ) {
-        let texts: Vec<String> = texts.into_iter().collect();
-        let origin = Arc::new(Origin { place: flag.to_owned(), ..Origin::default() });
-        self.entries.extend((!texts.is_empty()).then_some((key, Entry { texts, origin })));
+    fn push(&mut self, level: Level, inner: Self) {
+        match level {
+            Level::Application => self.applications.push(inner),
+            Level::Loop => Arc::make_mut(&mut self.loops).push(inner),
+            _ => Arc::make_mut(&mut self.phases).push(inner),
+        }
     }
 
-    pub fn from_description(mut description: Description) -> Self {
-        let entry = |key| {
-            description.remove(key).map(|(text, origin)| (key, Entry { texts: vec![text], origin }))
-        };
-        Self { entries: description::keys().filter_map(entry).collect(), ..Self::default() }
+    /// Sets a key that must be known at this level, and must not be set yet.
+    pub fn add(&mut self, level: Level, key: &str, texts: Vec<String>, origin: Origin) -> Result<()> {
+        let keys = level.keys();
+        match keys.iter().find(|&&known| known == key.replace('-', "_")) {
+            None => origin.refuse(format!("unknown key; the keys here are {}", keys.join(", "))),
+            Some(_) if texts.is_empty() => {
+                origin.refuse("the list is empty; give at least one value, or leave the key out")
+            }
+            Some(key) if self.entries.contains_key(key) => {
+                origin.refuse("the key is given twice; keep one")
+            }
+            Some(key) => {
+                self.set(key, texts, origin.into());
+                Ok(())
+            }
+        }
+    }
+
+    pub fn set(&mut self, key: &'static str, texts: Vec<String>, origin: Arc<Origin>) {
+        self.entries.insert(key, Entry { texts, origin, cost_values: None });
+    }
+
+    pub fn set_description(&mut self, mut description: Description) {
+        for key in description::keys() {
+            let cost_values = description.cost_values.take_if(|_| key == "costs");
+            let Some((text, origin)) = description.remove(key) else { continue };
+            self.entries.insert(key, Entry { texts: vec![text], origin, cost_values });
+        }
     }
 
     /// This section with `other`'s keys, loops and phases in place of its own, where that has any.
@@ -228,7 +204,7 @@ impl Section {
             Arc::clone(if others.is_empty() { own } else { others })
         };
         Self {
-            place: self.place.clone(),
+            origin: self.origin.clone(),
             entries: self.entries.clone().into_iter().chain(other.entries.clone()).collect(),
             applications: Vec::new(),
             loops: either(&self.loops, &other.loops),
@@ -236,28 +212,40 @@ impl Section {
         }
     }
 
-    pub fn list<T>(&self, key: &str, read: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
-        let Some(Entry { texts, origin }) = self.entries.get(key) else { return Ok(Vec::new()) };
-        texts.iter().map(|text| read(text).map_err(|error| error.at(&origin.place))).collect()
+    pub fn list<T>(&self, key: &str, mut read: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
+        let Some(Entry { texts, origin, .. }) = self.entries.get(key) else { return Ok(Vec::new()) };
+        let values = texts.iter().map(|text| read(text)).collect::<Result<_>>();
+        values.map_err(|error| origin.locate(error.about_setting(key)))
     }
 
-    pub fn single<T>(&self, key: &str, read: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+    pub fn single<T>(&self, key: &str, read: impl FnMut(&str) -> Result<T>) -> Result<Option<T>> {
         match self.entries.get(key).filter(|entry| entry.texts.len() > 1) {
-            Some(entry) => {
-                refuse!("{}: a list does not belong here; give one value", entry.origin.place)
-            }
+            Some(entry) => entry.origin.refuse("a list does not belong here; give one value"),
             None => Ok(self.list(key, read)?.pop()),
         }
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        self.single(key, |text| Ok(text.to_owned()))
+    }
+
+    /// The value that goes with the key's text, which must be one of these names.
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let names: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+        self.single(key, |text| match names.iter().position(|it| it.eq_ignore_ascii_case(text.trim())) {
+            Some(at) => Ok(choices[at].1),
+            None => refuse!("{} is not known; use one of {}", quoted(text), names.join(", ")),
+        })
     }
 
     /// The keys that describe a scenario.
     pub fn description(&self) -> Result<Description> {
         let mut description = Description::default();
         for key in description::keys() {
-            if let Some(text) = self.single(key, |text| Ok(text.to_owned()))? {
-                description.set(key, text, self.entries[key].origin.clone());
-            }
+            let Some(text) = self.text(key)? else { continue };
+            description.set(key, text, self.entries[key].origin.clone());
         }
+        description.cost_values = self.entries.get("costs").and_then(|it| it.cost_values.clone());
         Ok(description)
     }
 }

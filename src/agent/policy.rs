@@ -2,25 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tuning::{Policy, Tuning};
+use super::hyperparameters::{Hyperparameters, Policy};
 use crate::scenario::random::Seed;
 
 /// Random numbers whose whole state is a seed and a count, and so can be saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Dice {
+pub(super) struct CountingRng {
     seed: u64,
-    throws: u64,
+    #[serde(rename = "throws")]
+    draws: u64,
 }
 
-impl Dice {
+impl CountingRng {
     pub fn new(seed: u64) -> Self {
-        Self { seed, throws: 0 }
+        Self { seed, draws: 0 }
     }
 
     /// Uniform in [0, 1).
     pub fn unit(&mut self) -> f64 {
-        self.throws += 1;
-        (Seed(self.seed).nth(self.throws).0 >> 11) as f64 / (1u64 << 53) as f64
+        self.draws += 1;
+        (Seed(self.seed).nth(self.draws).0 >> 11) as f64 / (1u64 << 53) as f64
     }
 
     /// An index, drawn with these chances.
@@ -30,7 +31,7 @@ impl Dice {
             left -= chance;
             left < 0.0
         });
-        // Rounding can leave the sum a hair under 1.
+        // Rounding can leave the sum just under 1.
         reached.or_else(|| chances.iter().rposition(|&chance| chance > 0.0)).unwrap_or(0)
     }
 }
@@ -47,19 +48,19 @@ pub(super) fn greedy(values: &mut [f64], epsilon: f64) {
     values.iter_mut().for_each(|value| *value = if *value == high { any + best } else { any });
 }
 
-/// Turns values into the chances of the pick that follows so many steps.
-pub(super) fn to_chances(values: &mut [f64], tuning: &Tuning, steps: u64) {
+/// Turns values into the chances of the pick that follows `steps` steps.
+pub(super) fn to_chances(values: &mut [f64], params: &Hyperparameters, steps: u64) {
     let count = values.len() as u64;
-    match tuning.policy {
-        Policy::ExploreFirst if steps / count < tuning.rounds => {
+    match params.policy {
+        Policy::ExploreFirst if steps / count < params.rounds => {
             values.fill(0.0);
             values[(steps % count) as usize] = 1.0;
         }
         Policy::Greedy | Policy::ExploreFirst => greedy(values, 0.0),
-        Policy::EpsilonGreedy => greedy(values, tuning.epsilon),
+        Policy::EpsilonGreedy => greedy(values, params.epsilon),
         Policy::Softmax => {
-            let (high, sharpness) = (highest(values), tuning.temperature.recip());
-            // Seven digits are plenty for a chance, and take less time.
+            let (high, sharpness) = (highest(values), params.temperature.recip());
+            // f32 is precise enough for a chance, and faster.
             let odds = |value: f64| libm::expf(((value - high) * sharpness) as f32).into();
             values.iter_mut().for_each(|value| *value = odds(*value));
             let scale = values.iter().sum::<f64>().recip();

@@ -2,41 +2,49 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Observation;
-use super::tuning::{Reward, Tuning};
+use super::hyperparameters::{Hyperparameters, Reward};
+
+/// What an agent is told about a step.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Observation {
+    pub seconds: f64,
+    pub load_imbalance: f64,
+    /// T_fastest. Only a simulation knows it, and only the published reward uses it.
+    pub fastest_s: Option<f64>,
+}
 
 /// What rewards remember of earlier steps.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Judge {
+pub(super) struct Rewarder {
     /// Each technique's modified flexibility over the steps in which it has run.
     flexibility_s: Vec<f64>,
     /// The fastest step so far, which is all that a real program knows of T_fastest.
     seen_s: f64,
 }
 
-impl Judge {
+impl Rewarder {
     pub fn new(techniques: usize) -> Self {
         Self { flexibility_s: vec![f64::MAX; techniques], seen_s: f64::MAX }
     }
 
-    pub fn reward(&mut self, tuning: &Tuning, pick: usize, step: Observation) -> f64 {
+    pub fn reward(&mut self, params: &Hyperparameters, pick: usize, step: Observation) -> f64 {
         self.seen_s = self.seen_s.min(step.seconds);
         let slowdown = step.seconds / self.seen_s;
-        match tuning.reward {
+        match params.reward {
             Reward::Published => {
                 let spare_s =
-                    tuning.tolerance * step.fastest_s.unwrap_or(self.seen_s) - step.seconds;
+                    params.tolerance * step.fastest_s.unwrap_or(self.seen_s) - step.seconds;
                 let least_s = &mut self.flexibility_s[pick];
                 *least_s = least_s.min(spare_s);
                 if *least_s < 0.0 { -1.0 } else { *least_s }
             }
-            Reward::Flexibility => tuning.tolerance - slowdown,
+            Reward::Flexibility => params.tolerance - slowdown,
             Reward::Time => 1.0 - slowdown,
             Reward::Mix => {
-                let breach = if slowdown > tuning.tolerance { 1.0 } else { 0.0 };
-                tuning.time * (1.0 - slowdown)
-                    - tuning.robustness * breach
-                    - tuning.imbalance * step.load_imbalance
+                let breach = if slowdown > params.tolerance { 1.0 } else { 0.0 };
+                params.time * (1.0 - slowdown)
+                    - params.robustness * breach
+                    - params.imbalance * step.load_imbalance
             }
         }
     }

@@ -2,34 +2,36 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Observation;
-use super::policy::{Dice, greedy, highest, to_chances};
-use super::reward::Judge;
-use super::tuning::{Tuning, Update};
+use super::hyperparameters::{Hyperparameters, Update};
+use super::policy::{CountingRng, greedy, highest, to_chances};
+use super::reward::{Observation, Rewarder};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Tabular {
-    tuning: Tuning,
+    #[serde(rename = "tuning")]
+    params: Hyperparameters,
     /// Only Double Q-learning fills the second table. Picks go by the sum.
     q: [Vec<f64>; 2],
     v: f64,
-    judge: Judge,
-    dice: Dice,
+    #[serde(rename = "judge")]
+    rewarder: Rewarder,
+    #[serde(rename = "dice")]
+    rng: CountingRng,
     steps: u64,
     pub pick: usize,
-    /// Room to work in, so that a step allocates nothing.
+    /// A buffer, so that a step allocates nothing.
     #[serde(skip)]
     chances: Vec<f64>,
 }
 
 impl Tabular {
-    pub fn new(tuning: Tuning, techniques: usize, seed: u64) -> Self {
+    pub fn new(params: Hyperparameters, techniques: usize, seed: u64) -> Self {
         let mut agent = Self {
-            tuning,
+            params,
             q: [vec![0.0; techniques], vec![0.0; techniques]],
             v: 0.0,
-            judge: Judge::new(techniques),
-            dice: Dice::new(seed),
+            rewarder: Rewarder::new(techniques),
+            rng: CountingRng::new(seed),
             steps: 0,
             pick: 0,
             chances: Vec::new(),
@@ -39,32 +41,32 @@ impl Tabular {
     }
 
     pub fn observe(&mut self, step: Observation) {
-        let reward = self.judge.reward(&self.tuning, self.pick, step);
+        let reward = self.rewarder.reward(&self.params, self.pick, step);
         self.learn(reward);
     }
 
-    fn weigh(&mut self) {
+    fn update_chances(&mut self) {
         self.chances.clear();
         self.chances.extend(self.q[0].iter().zip(&self.q[1]).map(|(a, b)| a + b));
-        to_chances(&mut self.chances, &self.tuning, self.steps);
+        to_chances(&mut self.chances, &self.params, self.steps);
     }
 
     fn choose(&mut self) -> usize {
-        self.weigh();
-        self.dice.pick(&self.chances)
+        self.update_chances();
+        self.rng.pick(&self.chances)
     }
 
     /// Moves the pick's value toward the reward and the discounted future, and picks again.
     fn learn(&mut self, reward: f64) {
-        let Tuning { update, alpha, gamma, beta, .. } = self.tuning;
+        let Hyperparameters { update, alpha, gamma, beta, .. } = self.params;
         self.steps += 1;
         // SARSA learns from its next pick, and so must make that first.
         let next = (update == Update::Sarsa).then(|| self.choose());
-        let table = usize::from(update == Update::DoubleQ && self.dice.unit() < 0.5);
+        let table = usize::from(update == Update::DoubleQ && self.rng.unit() < 0.5);
         let future = match (update, next) {
             (_, Some(next)) => self.q[0][next],
             (Update::ExpectedSarsa, _) => {
-                self.weigh();
+                self.update_chances();
                 self.chances.iter().zip(&self.q[0]).map(|(chance, value)| chance * value).sum()
             }
             (Update::Qv, _) => {
@@ -75,7 +77,7 @@ impl Tabular {
             (Update::DoubleQ, _) => {
                 self.chances.clone_from(&self.q[table]);
                 greedy(&mut self.chances, 0.0);
-                self.q[1 - table][self.dice.pick(&self.chances)]
+                self.q[1 - table][self.rng.pick(&self.chances)]
             }
             (Update::Q | Update::Sarsa, _) => highest(&self.q[0]),
         };
@@ -87,13 +89,14 @@ impl Tabular {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tuning::{Policy, Reward};
+    use super::super::hyperparameters::{Policy, Reward};
     use super::*;
 
     /// α = γ = 1/2 and β = 1/4 keep every value exact.
     fn agent(update: Update, policy: Policy) -> Tabular {
-        let rates = Tuning { alpha: 0.5, gamma: 0.5, beta: 0.25, ..Tuning::default() };
-        Tabular::new(Tuning { update, policy, epsilon: 0.5, rounds: 9, ..rates }, 2, 1)
+        let rates =
+            Hyperparameters { alpha: 0.5, gamma: 0.5, beta: 0.25, ..Hyperparameters::default() };
+        Tabular::new(Hyperparameters { update, policy, epsilon: 0.5, rounds: 9, ..rates }, 2, 1)
     }
 
     /// The first table after action 0 earns 4, action 1 earns 2, and action 0 earns −2.
@@ -148,7 +151,7 @@ mod tests {
         let mut counts = [0; 4];
         for seed in 0..400 {
             let mut agent = agent(Update::DoubleQ, Policy::Greedy);
-            (agent.q, agent.dice) = ([vec![4.0, 1.0], vec![2.0, 8.0]], Dice::new(seed));
+            (agent.q, agent.rng) = ([vec![4.0, 1.0], vec![2.0, 8.0]], CountingRng::new(seed));
             for reward in [2.0, 0.0] {
                 agent.pick = 0;
                 agent.learn(reward);
@@ -163,10 +166,15 @@ mod tests {
     fn policies_give_the_chances_worked_out_by_hand() {
         let chances = |policy, steps| {
             let temperature = 1.0 / 2f64.ln();
-            let tuning =
-                Tuning { policy, epsilon: 0.2, temperature, rounds: 2, ..Tuning::default() };
+            let params = Hyperparameters {
+                policy,
+                epsilon: 0.2,
+                temperature,
+                rounds: 2,
+                ..Hyperparameters::default()
+            };
             let mut values = [2.0, 0.0, 2.0, 0.0];
-            to_chances(&mut values, &tuning, steps);
+            to_chances(&mut values, &params, steps);
             values.map(|chance| (1000.0 * chance).round())
         };
         assert_eq!(chances(Policy::Greedy, 0), [500.0, 0.0, 500.0, 0.0]);
@@ -179,10 +187,11 @@ mod tests {
     #[test]
     fn rewards_are_those_worked_out_by_hand() {
         let rewards = |reward| {
-            let (tuning, mut judge) = (Tuning { reward, ..Tuning::default() }, Judge::new(2));
+            let (params, mut rewarder) =
+                (Hyperparameters { reward, ..Hyperparameters::default() }, Rewarder::new(2));
             [(0, 10.0), (0, 8.0), (1, 16.0), (1, 4.0), (0, 12.0)].map(|(pick, seconds)| {
                 let step = Observation { seconds, load_imbalance: 0.5, fastest_s: Some(8.0) };
-                judge.reward(&tuning, pick, step)
+                rewarder.reward(&params, pick, step)
             })
         };
         // The published reward can only fall, and one breach is never forgiven.

@@ -1,27 +1,17 @@
 //! `loopcast adapt`
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::options::{Common, count_in, selector};
 use super::print;
 use super::scenario::{self, ScenarioFlags};
-use crate::adapt::experiment::{Contender, Prior, Step};
-use crate::adapt::rows::Rows;
-use crate::adapt::search::search;
-use crate::adapt::sections::{Level, Section};
-use crate::adapt::setup::{self, Setup};
-use crate::adapt::standings::Standings;
-use crate::agent::tuning::Tuning;
-use crate::error::{Result, refuse};
-use crate::files::ScenarioSource;
-use crate::files::inputs::Files;
-use crate::files::output::{claim, lines};
-use crate::report::adapt::{self as report, Chapter, Overview};
-use crate::scenario::random::Seed;
+use crate::adapt::{Applications, Experiment, StepTable, Summary};
+use crate::error::Result;
+use crate::files::output::claim;
+use crate::report::adapt::{self as report, Chapter, Series};
 
 const STEPS: &str = "Time steps";
 const AGENTS: &str = "Agents";
@@ -122,49 +112,25 @@ pub(super) struct Adapt {
     scenario: ScenarioFlags,
 }
 
-fn prior(model: &Path) -> Result<Prior> {
-    let selector = selector(model)?;
-    Ok(Arc::new(move |scenario, techniques| {
-        let predictions = selector.predict(scenario);
-        let tau = |&technique| match predictions.iter().find(|it| it.technique == technique) {
-            Some(prediction) => Ok(prediction.tau),
-            None => refuse!(
-                "--prior-model: the model does not know {technique}; name techniques that it knows"
-            ),
-        };
-        techniques.iter().map(tau).collect()
-    }))
-}
-
 impl Adapt {
-    fn flags(&self) -> Result<Section> {
-        let mut flags = Section::from_description(self.scenario.description()?);
-        for (key, text) in [
-            ("steps", &self.steps),
-            ("seeds", &self.seeds),
-            ("tolerance", &self.tolerance),
-            ("nominal", &self.nominal),
-            ("oracle", &self.oracle),
-            ("redraw", &self.redraw),
-            ("sharing", &self.sharing),
-            ("step_costs", &self.step_costs),
+    fn applications(&self) -> Result<Applications> {
+        let file = self.application.as_ref().map(Applications::read).transpose()?;
+        let mut all = file.unwrap_or_default().with_description(self.scenario.description()?);
+        for (key, values) in [
+            ("steps", self.steps.as_slice()),
+            ("seeds", self.seeds.as_slice()),
+            ("tolerance", self.tolerance.as_slice()),
+            ("nominal", self.nominal.as_slice()),
+            ("oracle", self.oracle.as_slice()),
+            ("redraw", self.redraw.as_slice()),
+            ("sharing", self.sharing.as_slice()),
+            ("step_costs", self.step_costs.as_slice()),
+            ("technique", &self.technique),
+            ("agent", &self.agent),
         ] {
-            flags.set_flag(key, &format!("--{}", key.replace('_', "-")), text.clone());
+            all = if values.is_empty() { all } else { all.with_list(key, values)? };
         }
-        flags.set_flag("techniques", "--technique", self.technique.clone());
-        flags.set_flag("agents", "--agent", self.agent.clone());
-        let sections = |flag, texts: &[String], level| {
-            let all = texts.iter().map(|text| Section::from_words(flag, text, level));
-            all.collect::<Result<Vec<_>>>().map(Arc::new)
-        };
-        flags.loops = sections("--loop", &self.loops, Level::Loop)?;
-        flags.phases = sections("--phase", &self.phase, Level::Phase)?;
-        Ok(flags)
-    }
-
-    fn tuning(&self) -> Result<Tuning> {
-        let mut tuning = Tuning::default();
-        for (key, text) in [
+        for (key, value) in [
             ("reward", &self.reward),
             ("policy", &self.policy),
             ("alpha", &self.alpha),
@@ -172,121 +138,76 @@ impl Adapt {
             ("beta", &self.beta),
             ("epsilon", &self.epsilon),
         ] {
-            if let Some(text) = text {
-                tuning.set(key, text).map_err(|error| error.at(format_args!("--{key}")))?;
-            }
+            all = value.iter().try_fold(all, |all, value| all.with_agent_setting(key, value))?;
         }
-        Ok(tuning)
-    }
-
-    /// Everything is checked before anything runs.
-    fn setups(&self, seed: Seed) -> Result<Vec<Setup>> {
-        let file = self.application.as_deref().map(Section::load).transpose()?.unwrap_or_default();
-        let (tuning, sections) = (self.tuning()?, setup::applications(&file, &self.flags()?)?);
-        if let Some(number) = self.only.iter().find(|it| !(1..=sections.len()).contains(it)) {
-            refuse!("--only: there is no application {number}; give 1 to {}", sections.len());
+        all = self.loops.iter().try_fold(all, |all, words| all.with_loop(words))?;
+        all = self.phase.iter().try_fold(all, |all, words| all.with_phase(words))?;
+        if let Some(model) = &self.prior_model {
+            all = all.with_prior(selector(model)?);
         }
-        let prior = self.prior_model.as_deref().map(prior).transpose()?;
-        let (mut files, mut setups) = (Files::default(), Vec::new());
-        for (number, section) in (1..).zip(sections) {
-            if self.only.is_empty() || self.only.contains(&number) {
-                let mut setup = Setup::new(section, number, seed, tuning, &mut files)?;
-                if prior.is_some() && setup.experiment.agents.iter().all(|it| it.tuning.is_some()) {
-                    refuse!(
-                        "--prior-model: only the default agent takes a prior; add --agent default"
-                    );
-                }
-                setup.experiment.prior.clone_from(&prior);
-                setups.push(setup);
-            }
-        }
-        files.notes.dedup();
-        print::notes(&files.notes);
-        Ok(setups)
+        Ok(all.only(&*self.only))
     }
 
     pub fn run(self, common: &Common) -> Result<()> {
-        let setups = self.setups(Seed(common.seed))?;
-        let [page, out] = claim([&self.report, &self.out], self.force)?;
-        let mut rows = out.map(Rows::new).transpose()?;
+        let mut experiments = self.applications()?.with_seed(common.seed).experiments()?;
+        let mut notes: Vec<String> = experiments.iter().flat_map(|it| it.notes().to_vec()).collect();
+        notes.dedup();
+        print::notes(&notes);
+        let [page, _] = claim([&self.report, &self.out], self.force)?;
+        let mut table = self.out.map(|path| StepTable::create(path, self.force)).transpose()?;
         let mut engine = common.engine()?;
-        let steps: u64 =
-            setups.iter().map(|it| it.experiment.steps * u64::from(it.experiment.seeds)).sum();
-        let bar = print::bar("stepping", steps << u32::from(self.search.is_some()));
-        let count = |step: &Step| bar.inc((step.contender == Contender::Agent(0)).into());
 
-        let (mut chapters, mut answers, mut overview) =
-            (Vec::new(), Vec::new(), Overview::default());
-        let mut assumed = Vec::new();
-        for Setup { mut experiment, first: (description, recipe), step_costs } in setups {
+        let steps = |it: &Experiment| it.steps * u64::from(it.seeds);
+        let passes = 1 + u64::from(self.search.is_some());
+        let bar = print::bar("stepping", passes * experiments.iter().map(steps).sum::<u64>());
+        let mut chapters = Vec::new();
+        for experiment in &mut experiments {
+            // Each search and each run moves the bar on from where it stands.
+            let (bar, steps) = (&bar, steps(experiment) as f64);
+            let pass = || {
+                let start = bar.position();
+                move |done: f64| bar.set_position(start + (done * steps) as u64)
+            };
             if let Some(trials) = self.search {
-                let tuned = search(&experiment, trials, &mut engine, &mut |step| {
-                    count(step);
-                    Ok(())
-                })?;
-                experiment.agents.extend(tuned);
+                experiment.search(trials, &mut engine, pass())?;
             }
-            let ledger = experiment.run(&mut engine, &mut |step| {
-                count(step);
-                rows.as_mut().map_or(Ok(()), |rows| rows.add(&experiment, step))
+            let (show, mut series) = (pass(), page.as_ref().map(|_| Series::new(experiment)));
+            let standings = experiment.run_with(&mut engine, |step| {
+                if step.contender == 0 {
+                    show(step.progress);
+                }
+                series.iter_mut().for_each(|series| series.add(step));
+                table.as_mut().map_or(Ok(()), |table| table.add(step))
             })?;
-            let (standings, described) =
-                (Standings::new(&experiment, &ledger), ScenarioSource::new(description, recipe));
-            let table = step_costs.map(|name| ("step costs".to_owned(), name));
-            let settings = table.into_iter().chain(scenario::settings(&described)).collect();
-            let mut chapter = Chapter::new(&experiment, &standings, settings);
-            if page.is_some() {
-                chapter.illustrate(&experiment, &standings, &ledger);
-            }
-            overview.add(&experiment, &standings);
-            chapters.push(chapter);
-            let further: Vec<_> =
-                scenario::assumed_items(&described).filter(|it| !assumed.contains(it)).collect();
-            assumed.extend(further);
-            let about = json!({
-                "name": experiment.name,
-                "steps": experiment.steps,
-                "loops": experiment.application.loops.len(),
-                "seeds": experiment.seeds,
-                "tolerance": experiment.tolerance,
-                "nominal": experiment.nominal,
-                "oracle_kind": experiment.oracle,
-                "assumed": described.assumed(),
-            });
-            answers.push(print::merged([about, json!(standings)]));
+            chapters.push(Chapter::new(experiment, standings, series));
         }
         drop(bar);
 
-        rows.map(Rows::commit).transpose()?;
-        if let Some(page) = page {
-            page.commit_file(report::render(&overview, &chapters).as_bytes())?;
-        }
-        let answer = match <[Value; 1]>::try_from(answers) {
-            Ok([only]) => only,
-            Err(all) => json!({"overview": overview.summaries(), "applications": all}),
+        let answer = match &Vec::from_iter(chapters.iter().map(|it| &it.standings))[..] {
+            [only] => json!(only),
+            all => json!({"overview": Summary::of(all.iter().copied()), "applications": all}),
         };
-        let json = print::merged([
-            json!({"backend": engine.usage().backend()}),
-            json!(engine.usage()),
-            answer,
-        ]);
-        print::result(common, json, || text(&overview, &chapters, &assumed))
+        let (usage, text) = (engine.usage(), report::text(&chapters));
+        table.map(StepTable::finish).transpose()?;
+        if let Some(page) = page {
+            page.commit_file(&report::page(chapters, settings).html())?;
+        }
+        let json = print::merged([json!({"backend": usage.backend()}), json!(usage), answer]);
+        print::result(common, json, || text + &assumed_line(&experiments))
     }
 }
 
-fn text(overview: &Overview, chapters: &[Chapter], assumed: &[String]) -> String {
-    let table = |it: &crate::report::document::Table| print::table(&it.headings, it.rows.clone());
-    let result = match chapters {
-        [only] => format!("{}\n{}\n{}.\n", lines(&only.findings), table(&only.table), only.summary),
-        _ => format!(
-            "{}\n{}\nRun one with --only NUMBER for its full table, or write them all with --report.\n",
-            table(&overview.by_agent()),
-            table(&overview.by_application())
-        ),
-    };
-    match (assumed, chapters) {
-        ([], _) => result,
-        (_, [_]) => format!("{result}Assumed: {}.\n", assumed.join(", ")),
-        _ => format!("{result}Assumed where not given: {}.\n", assumed.join(", ")),
+fn settings(experiment: &Experiment) -> Vec<(String, String)> {
+    let table = experiment.step_costs.clone().map(|name| ("step costs".to_owned(), name));
+    table.into_iter().chain(scenario::settings(&experiment.first)).collect()
+}
+
+fn assumed_line(experiments: &[Experiment]) -> String {
+    let mut seen = std::collections::HashSet::new();
+    let all = experiments.iter().flat_map(|it| scenario::assumed_items(&it.first));
+    match &all.filter(|it| seen.insert(it.clone())).collect::<Vec<_>>().join(", ")[..] {
+        "" => String::new(),
+        items if experiments.len() == 1 => format!("Assumed: {items}.\n"),
+        items => format!("Assumed where not given: {items}.\n"),
     }
 }

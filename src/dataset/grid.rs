@@ -11,10 +11,10 @@ use super::drawn::{Ids, MOST_SCENARIOS, Repeats};
 use super::factor::Factor;
 use super::halton;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::files::description::{self, Description, LOOP_KEYS, MACHINE_KEYS, Origin};
+use crate::files::description::{self, Description, LOOP_KEYS, MACHINE_KEYS};
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
-use crate::files::settings::Settings;
+use crate::files::settings::{Origin, Settings};
 use crate::scenario::random::{Seed, unit};
 
 /// A scenario key with its factor.
@@ -81,10 +81,7 @@ impl Grid {
                 && factors.iter().any(|it| it.key == "tasks_per_worker");
             factors.push(Keyed {
                 key,
-                origin: Arc::new(Origin {
-                    place: setting.place.to_string(),
-                    folder: folder.into(),
-                }),
+                origin: Arc::new(Origin { folder: folder.into(), ..setting.place }),
                 loop_axis: LOOP_KEYS.contains(&key) || sizes_loop,
                 bases: primes.by_ref().take(if fills { factor.dimensions() } else { 0 }).collect(),
                 factor,

@@ -10,7 +10,7 @@ use super::costs;
 use super::inputs::Files;
 use super::number::Mark;
 use super::reading::Reading;
-use super::settings::{Settings, scalar};
+use super::settings::{Origin, Settings, scalar};
 use super::simgrid::Site;
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
@@ -51,21 +51,6 @@ const NETWORK_KEYS: [&str; 4] = ["overhead", "latency", "bandwidth", "message_by
 
 /// Stands between the names of several cost files.
 pub(crate) const NEXT_FILE: &str = "\n";
-
-/// Where a value was given.
-#[derive(Debug, Default)]
-pub(crate) struct Origin {
-    /// The key in backticks, or the file, line and key.
-    pub place: String,
-    /// What a relative path starts from.
-    pub folder: PathBuf,
-}
-
-impl Origin {
-    pub fn path(&self, text: &str) -> PathBuf {
-        if text == "-" { text.into() } else { self.folder.join(text) }
-    }
-}
 
 /// A loop, its workers and the cost of scheduling, as settings in text.
 ///
@@ -123,7 +108,7 @@ impl Description {
     }
 
     fn with_text(mut self, key: &'static str, text: String) -> Self {
-        self.set(key, text, Arc::new(Origin { place: format!("`{key}`"), ..Origin::default() }));
+        self.set(key, text, Arc::new(Origin::named(format!("`{key}`"))));
         self
     }
 
@@ -147,7 +132,7 @@ impl Description {
             description.set(
                 key,
                 text,
-                Arc::new(Origin { place: setting.place.to_string(), folder }),
+                Arc::new(Origin { folder, ..setting.place }),
             );
         }
         settings.finish().map(|()| description)
@@ -165,7 +150,7 @@ impl Description {
     /// Parses a key's value, if it has one. An error says where the value was given.
     fn value<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         let Some((text, origin)) = self.entries.get(key) else { return Ok(None) };
-        parse(text).map(Some).map_err(|error| error.about_setting(key).at(&origin.place))
+        parse(text).map(Some).map_err(|error| origin.locate(error.about_setting(key)))
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {

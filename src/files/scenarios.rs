@@ -1,20 +1,20 @@
 //! A table with a scenario on each row, under headings that are a scenario's keys.
 
 use std::ops::ControlFlow::Continue;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::description::{self, Description, Origin};
+use super::description::{self, Description};
 use super::dialect::{Separator, without_comments};
 use super::number::Mark;
+use super::settings::Origin;
 use crate::disk::input;
-use crate::error::{Result, quoted, refuse};
+use crate::error::{Error, Result, quoted, refuse};
 
 const MOST_ROWS: usize = 1 << 20;
 
 pub(crate) struct Scenarios {
-    name: String,
-    folder: std::path::PathBuf,
+    path: PathBuf,
     /// In lower case, with `_` for blanks and hyphens.
     pub headings: Vec<String>,
     rows: Vec<Row>,
@@ -30,20 +30,21 @@ pub(crate) fn heading(text: &str) -> String {
     text.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
+fn is_used(heading: &String, further: &[String]) -> bool {
+    further.contains(heading) || description::keys().any(|key| key == heading)
+}
+
 impl Scenarios {
     /// The header is the first row that names a key, or one of the `further` columns.
     pub fn read(path: &Path, further: &[String]) -> Result<Self> {
         Self::parse(&input::bytes(path, input::DESCRIPTION_BYTES)?, path, further)
-            .map_err(|error| error.at(input::name(path)))
+            .map_err(input::at_fault(path))
     }
 
     pub(super) fn parse(bytes: &[u8], path: &Path, further: &[String]) -> Result<Self> {
         let text = input::text(bytes)?;
         let text = without_comments(&text);
-        let is_known = |cell: &str| {
-            let name = heading(cell.trim().trim_matches('"'));
-            further.contains(&name) || description::keys().any(|key| key == name)
-        };
+        let is_known = |cell: &str| is_used(&heading(cell.trim().trim_matches('"')), further);
         // Values may hold any separator, so the header alone decides it.
         let header = text.split(['\n', '\r']).find_map(|line| {
             let splits = |byte: &u8| {
@@ -80,15 +81,15 @@ impl Scenarios {
         let repeats =
             |&(at, name): &(usize, &String)| is_known(name) && headings[..at].contains(name);
         if let Some((_, name)) = headings.iter().enumerate().find(repeats) {
-            refuse!("line {}: two columns are named {}; keep one", header.line, quoted(name));
+            let why = format!("two columns are named {}; keep one", quoted(name));
+            return Err(Error::input(why).at_line(header.line));
         }
         let used: Vec<bool> = headings.iter().map(|name| is_known(name)).collect();
         for row in &mut rows {
             row.tidy(&used, separator)
-                .map_err(|error| error.at(format_args!("line {}", row.line)))?;
+                .map_err(|error| error.at_line(row.line))?;
         }
-        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-        Ok(Self { name: input::name(path).into_owned(), folder, headings, rows })
+        Ok(Self { path: path.to_owned(), headings, rows })
     }
 
     pub fn len(&self) -> usize {
@@ -101,7 +102,7 @@ impl Scenarios {
 
     /// The file and line, for messages.
     pub fn place(&self, row: usize) -> String {
-        format!("{}: line {}", self.name, self.rows[row].line)
+        format!("{}: line {}", input::name(&self.path), self.rows[row].line)
     }
 
     /// Sets each key that the row has a value for. The `further` columns are no keys.
@@ -109,8 +110,7 @@ impl Scenarios {
         let cells = self.headings.iter().zip(self.cells(row));
         for (name, cell) in cells.filter(|it| !further.contains(it.0)) {
             if let Some(key) = description::keys().find(|key| key == name && !cell.is_empty()) {
-                let place = format!("{}: {key}", self.place(row));
-                let origin = Origin { place, folder: self.folder.clone() };
+                let origin = Origin::in_file(&self.path, self.rows[row].line, key);
                 description.set(key, cell.clone(), Arc::new(origin));
             }
         }
@@ -118,18 +118,10 @@ impl Scenarios {
 
     /// What the user should hear about columns that are neither keys nor among `further`.
     pub fn note_on_unused(&self, further: &[String]) -> Option<String> {
-        let is_used = |name: &String| {
-            name.is_empty() || further.contains(name) || description::keys().any(|key| key == name)
-        };
-        let unused: Vec<String> =
-            self.headings.iter().filter(|name| !is_used(name)).map(|name| quoted(name)).collect();
-        (!unused.is_empty()).then(|| {
-            format!(
-                "{}: these columns are no keys, and are ignored: {}",
-                self.name,
-                unused.join(", ")
-            )
-        })
+        let unused = self.headings.iter().filter(|it| !it.is_empty() && !is_used(it, further));
+        let unused = unused.map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
+        let name = input::name(&self.path);
+        (!unused.is_empty()).then(|| format!("{name}: these columns are no keys, and are ignored: {unused}"))
     }
 }
 

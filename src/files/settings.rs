@@ -1,10 +1,11 @@
 //! TOML files of plain `key = value` settings, which remember their lines.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use toml::{Spanned, Value};
 
-use crate::disk::input::line_at;
+use crate::disk::input::{self, line_at};
 use crate::error::{Error, ErrorKind, Result, quoted, refuse};
 use crate::version::Format;
 
@@ -13,18 +14,34 @@ const FORMAT: Format<BTreeMap<String, Setting>> = Format(&[]);
 
 pub(crate) struct Setting {
     pub value: Value,
-    pub place: Place,
+    pub place: Origin,
 }
 
-/// Where a setting stands, with its key as the file spells it.
-#[derive(Debug, Clone)]
-pub(crate) struct Place {
-    file: String,
-    line: usize,
-    key: String,
+/// Where a value was given.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Origin {
+    /// The file's name and the line, unless a program gave the value.
+    pub line: Option<(String, usize)>,
+    /// The key as the file spells it, or what messages call a program's value. A table has none.
+    pub key: String,
+    /// What a relative path starts from.
+    pub folder: PathBuf,
 }
 
-impl Place {
+impl Origin {
+    pub fn named(key: String) -> Self {
+        Self { key, ..Self::default() }
+    }
+
+    pub fn in_file(path: &Path, line: usize, key: &str) -> Self {
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        Self { line: Some((input::name(path).into_owned(), line)), key: key.to_owned(), folder }
+    }
+
+    pub fn path(&self, text: &str) -> PathBuf {
+        if text == "-" { text.into() } else { self.folder.join(text) }
+    }
+
     /// Keys ignore letter case, and may be spelt with hyphens as flags are.
     fn normal_key(&self) -> String {
         self.key.to_lowercase().replace('-', "_")
@@ -32,17 +49,16 @@ impl Place {
 
     /// Puts the file, the line and the key into an error.
     pub fn locate(&self, error: Error) -> Error {
-        error.about_setting(&self.normal_key()).at(&self.key).at_line(self.line).in_file(&self.file)
+        let Some((file, line)) = &self.line else { return error.at(&self.key) };
+        let error = match self.key.as_str() {
+            "" => error,
+            key => error.about_setting(&self.normal_key()).at(key),
+        };
+        error.at_line(*line).in_file(file)
     }
 
     pub fn refuse<T>(&self, why: impl Into<String>) -> Result<T> {
         Err(self.locate(Error::input(why)))
-    }
-}
-
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: line {}: {}", self.file, self.line, self.key)
     }
 }
 
@@ -66,7 +82,7 @@ impl Settings {
         let mut settings = Self { entries: BTreeMap::new(), asked: Vec::new() };
         for (key, value) in table {
             let line = line_at(text, key.span().start);
-            let place = Place { file: file.to_owned(), line, key: key.into_inner() };
+            let place = Origin::in_file(Path::new(file), line, key.get_ref());
             let twin = settings.entries.insert(place.normal_key(), Setting { value, place });
             twin.map_or(Ok(()), |it| it.place.refuse("the key is given twice; keep one"))?;
         }

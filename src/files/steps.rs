@@ -41,7 +41,7 @@ struct Block {
 
 pub(crate) fn read(path: &Path, how: &Reading, notes: &mut Vec<String>) -> Result<Vec<Measured>> {
     let bytes = input::bytes(path, input::DATA_BYTES)?;
-    parse(&bytes, how, notes).map_err(|error| error.at(input::name(path)))
+    parse(&bytes, how, notes).map_err(input::at_fault(path))
 }
 
 /// The one column with one of these names.
@@ -85,7 +85,7 @@ pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Res
         }
         let place = places.get(name).copied().unwrap_or(loops.len());
         if place == MOST_LOOPS {
-            refuse!(
+            refuse!(PastLimit:
                 "there are more than {MOST_LOOPS} loops, which is the limit; check the loop column"
             );
         } else if place == loops.len() {
@@ -131,26 +131,21 @@ fn assemble(
             refuse!("the costs are ragged: {what} has no rows; give every loop in every step");
         };
         let count = limits::tasks(costs.len() as u64)?;
+        let fault = |why: String| Err(table.fault(offset, why));
         if let Some(first) = all.first().map(Costs::tasks).filter(|&first| first != count) {
-            let fix = "give a loop the same tasks in every step, with a cost of 0 for any that did not run";
-            let cause = format!(
-                "the costs are ragged: {what} has {count} tasks, and {first} in step {}",
+            return fault(format!(
+                "the costs are ragged: {what} has {count} tasks, and {first} in step {}; give a loop \
+                 the same tasks in every step, with a cost of 0 for any that did not run",
                 steps[0]
-            );
-            return Err(table.fault(offset, format!("{cause}; {fix}")));
-        }
-        if costs.iter().all(|&cost| cost == 0.0) {
-            return Err(
-                table.fault(offset, format!("all costs of {what} are zero; one must be above 0"))
-            );
+            ));
+        } else if costs.iter().all(|&cost| cost == 0.0) {
+            return fault(format!("all costs of {what} are zero; one must be above 0"));
         }
         if !tasks.is_empty() {
             let mut numbered: Vec<(u64, f64)> = tasks.into_iter().zip(costs).collect();
             numbered.sort_by_key(|it| it.0);
             if let Some(pair) = numbered.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-                return Err(
-                    table.fault(offset, format!("{what} has task {} twice; keep one", pair[0].0))
-                );
+                return fault(format!("{what} has task {} twice; keep one", pair[0].0));
             }
             costs = numbered.into_iter().map(|it| it.1).collect();
         }

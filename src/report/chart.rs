@@ -8,6 +8,8 @@ use super::words::round_figure;
 pub(super) const WIDTH: f64 = 900.0;
 pub(super) const LEFT: f64 = 110.0;
 pub(super) const RIGHT: f64 = WIDTH - 30.0;
+/// The left edge of a small chart's plotting area, and of every legend.
+const PLOT_LEFT: f64 = 62.0;
 
 pub(super) struct Label {
     pub x: f64,
@@ -138,6 +140,21 @@ impl Chart {
             self.label("end", (LEFT - 8.0, axis.at(tick) + 4.0), name(tick));
         }
     }
+
+    /// Names the series in rows under the chart. Each is painted by its class.
+    pub fn legend(&mut self, entries: impl IntoIterator<Item = (String, String)>) {
+        let mut x = f64::INFINITY;
+        for (class, name) in entries {
+            let width = 34.0 + 7.0 * name.chars().count() as f64;
+            if x + width > self.width {
+                (x, self.height) = (PLOT_LEFT, self.height + 18.0);
+            }
+            let y = self.height - 9.0;
+            self.line(&class, (x, y), (x + 12.0, y));
+            self.label("", (x + 19.0, y + 4.0), name);
+            x += width;
+        }
+    }
 }
 
 /// A small chart with two axes, drawn in the axes' own values. Two fit side by side.
@@ -163,7 +180,7 @@ impl Plot {
         levels: Option<&[String]>,
     ) -> Self {
         let (width, height) = Self::SIZE;
-        let (left, right, top, bottom) = (62.0, width - 16.0, 24.0, height - 44.0);
+        let (left, right, top, bottom) = (PLOT_LEFT, width - 16.0, 24.0, height - 44.0);
         let mut chart = Chart { width, ..Chart::new(title.to_owned(), height) };
         chart.label("middle", ((left + right) / 2.0, height - 8.0), x.0);
         chart.label("", (left, top - 9.0), y.0);
@@ -207,21 +224,6 @@ impl Plot {
             if !(at.0 + at.1).is_nan() && taken.insert((at.0 as u32 / 2, at.1 as u32 / 2)) {
                 self.chart.line(class, at, at);
             }
-        }
-    }
-
-    /// Names the series in rows under the chart. Each is painted by its class.
-    pub fn legend(&mut self, entries: impl IntoIterator<Item = (String, String)>) {
-        let mut x = f64::INFINITY;
-        for (class, name) in entries {
-            let width = 34.0 + 7.0 * name.chars().count() as f64;
-            if x + width > self.chart.width {
-                (x, self.chart.height) = (self.x.positions.0, self.chart.height + 18.0);
-            }
-            let y = self.chart.height - 9.0;
-            self.chart.line(&class, (x, y), (x + 12.0, y));
-            self.chart.label("", (x + 19.0, y + 4.0), name);
-            x += width;
         }
     }
 }

@@ -1,46 +1,45 @@
-//! What is known of the techniques under one set of conditions. Times are logarithms of seconds,
-//! so 0.01 is about 1%.
+//! What is known of the techniques under one set of conditions.
 
 use serde::{Deserialize, Serialize};
 
-/// The noise that is expected before any is measured, and the least that is ever believed.
+/// The standard deviation of the noise before any is measured, and the least that it can be.
 const USUAL_NOISE: f64 = 0.027;
 const LEAST_NOISE: f64 = 0.0036;
-/// A technique that is behind is usually noisier, by this share of its lag.
-const LAG_NOISE: f64 = 0.078;
-/// The regime's noise counts as so many measurements of a technique's own.
+/// A slower technique is usually noisier, by this share of its gap.
+const GAP_NOISE: f64 = 0.078;
+/// The noise that is pooled over all techniques weighs as much as this many of a technique's runs.
 const POOLED_RUNS: f64 = 3.0;
-/// No step counts as further from what was expected than so many standard deviations.
+/// A step's time is clipped to this many standard deviations from what was expected.
 pub(super) const CLIP: f64 = 4.1;
-/// When the time of one technique shifts up or down, those unlike it are taken to follow by this share.
+/// When one technique's time shifts up or down, dissimilar ones are assumed to follow by this share.
 const FOLLOW_UP: f64 = 0.53;
 const FOLLOW_DOWN: f64 = 0.9;
-/// The doubt in that is a share of the shift, which grows with a technique's lag, with its
-/// unlikeness, and with the shift itself.
-const SHIFT_DOUBT: f64 = 0.13;
-const SHIFT_LAG_DOUBT: f64 = 0.77;
-const UNLIKE_DOUBT: f64 = 0.44;
-const JUMP_DOUBT: f64 = 2.0;
-/// In each step that it sits out, a technique may drift unseen by this share of its lag.
-const AGEING: f64 = 0.00056;
-/// A leader is chosen by its mean time and so many standard deviations.
+/// The error of that assumption, as a share of the shift: a fixed part, and parts that grow with
+/// the technique's gap, with its dissimilarity, and with the size of the shift.
+const SHIFT_ERROR: f64 = 0.13;
+const SHIFT_GAP_ERROR: f64 = 0.77;
+const SHIFT_DISTANCE_ERROR: f64 = 0.44;
+const SHIFT_SIZE_ERROR: f64 = 2.0;
+/// In each step in which it does not run, a technique may drift by this share of its gap.
+const DRIFT: f64 = 0.00056;
+/// The leader has the least mean time plus this many standard deviations.
 const CAUTION: f64 = 3.8;
 
-/// A normal belief about a time.
+/// A normal distribution of a time.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Guess {
+pub(super) struct Normal {
     pub mean: f64,
     pub variance: f64,
 }
 
-/// The mean of half the squared differences between successive times, which a drift hardly raises.
+/// Half the squared differences between successive times: a measure of noise that ignores drift.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Scatter {
+struct NoiseSum {
     sum: f64,
     count: f64,
 }
 
-impl Scatter {
+impl NoiseSum {
     /// The variance, if `usual` is as good as `weight` measurements.
     fn variance(self, usual: f64, weight: f64) -> f64 {
         (self.sum + weight * usual) / (self.count + weight)
@@ -48,86 +47,86 @@ impl Scatter {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Reading {
+pub(super) struct Estimate {
     /// From the technique's own steps, here or in the regime before, or from the prior.
-    pub time: Option<Guess>,
+    pub time: Option<Normal>,
     /// Its steps in this regime.
     pub runs: u64,
     last: f64,
-    scatter: Scatter,
+    scatter: NoiseSum,
 }
 
 /// What [`Regime::record`] overwrote.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Undo {
-    pub reading: Reading,
-    pooled: Scatter,
+    #[serde(rename = "reading")]
+    pub estimate: Estimate,
+    pooled: NoiseSum,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Regime {
-    pub readings: Vec<Reading>,
-    /// Each technique's time, as the others' readings last suggested.
-    pub forecasts: Vec<Guess>,
+    #[serde(rename = "readings")]
+    pub estimates: Vec<Estimate>,
+    /// Each technique's time, as last forecast from the estimates of all.
+    pub forecasts: Vec<Normal>,
     /// The technique to run when none is worth a trial.
     pub leader: usize,
     pub steps: u64,
-    pooled: Scatter,
+    pooled: NoiseSum,
     usual_variance: f64,
 }
 
 impl Regime {
     pub fn new(techniques: usize) -> Self {
         Self {
-            readings: vec![Reading::default(); techniques],
-            forecasts: vec![Guess { mean: 0.0, variance: 1e4 }; techniques],
+            estimates: vec![Estimate::default(); techniques],
+            forecasts: vec![Normal { mean: 0.0, variance: 1e4 }; techniques],
             leader: 0,
             steps: 0,
-            pooled: Scatter::default(),
+            pooled: NoiseSum::default(),
             usual_variance: USUAL_NOISE * USUAL_NOISE,
         }
     }
 
-    /// The regime that follows this one when a technique's times have shifted so much. `likeness`
+    /// The regime that follows this one when a technique's times have moved by `shift`. `similarity`
     /// is that of each technique to it.
-    pub fn shifted(&self, shift: f64, likeness: &[f32]) -> Self {
+    pub fn shifted(&self, shift: f64, similarity: &[f32]) -> Self {
         let inherit = |at: usize| {
-            let unlike = 1.0 - f64::from(likeness[at]);
-            let doubt = shift.abs()
-                * (SHIFT_DOUBT
-                    + SHIFT_LAG_DOUBT * self.lag(at)
-                    + JUMP_DOUBT * shift.abs()
-                    + UNLIKE_DOUBT * unlike);
-            move |Guess { mean, variance }| Guess {
-                mean: mean
-                    + shift
-                        * (1.0
-                            - unlike * (1.0 - if shift > 0.0 { FOLLOW_UP } else { FOLLOW_DOWN })),
+            let distance = 1.0 - f64::from(similarity[at]);
+            let uncertainty = shift.abs()
+                * (SHIFT_ERROR
+                    + SHIFT_GAP_ERROR * self.gap(at)
+                    + SHIFT_SIZE_ERROR * shift.abs()
+                    + SHIFT_DISTANCE_ERROR * distance);
+            let follow = if shift > 0.0 { FOLLOW_UP } else { FOLLOW_DOWN };
+            move |Normal { mean, variance }| Normal {
+                mean: mean + shift * (1.0 - distance * (1.0 - follow)),
                 // Shifts often go on in one direction, so it is the deviations that add up.
-                variance: square(variance.sqrt() + doubt).min(1e4),
+                variance: square(variance.sqrt() + uncertainty).min(1e4),
             }
         };
-        let reading = |(at, it): (usize, &Reading)| Reading {
+        let estimate = |(at, it): (usize, &Estimate)| Estimate {
             time: it.time.map(inherit(at)).filter(|it| it.variance < 1.0),
-            ..Reading::default()
+            ..Estimate::default()
         };
         Self {
-            readings: self.readings.iter().enumerate().map(reading).collect(),
+            estimates: self.estimates.iter().enumerate().map(estimate).collect(),
             forecasts: self.forecasts.iter().enumerate().map(|(at, &it)| inherit(at)(it)).collect(),
             leader: self.leader,
             steps: 0,
-            pooled: Scatter::default(),
+            pooled: NoiseSum::default(),
             usual_variance: self.pooled_variance() + square(USUAL_NOISE.min(shift.abs() / 4.0)),
         }
     }
 
-    fn time(&self, technique: usize) -> Guess {
-        let Reading { time, runs, .. } = self.readings[technique];
+    fn time(&self, technique: usize) -> Normal {
+        let Estimate { time, runs, .. } = self.estimates[technique];
         time.filter(|_| runs > 0).unwrap_or(self.forecasts[technique])
     }
 
     /// How far a technique is behind the leader, up to 1.
-    fn lag(&self, technique: usize) -> f64 {
+    fn gap(&self, technique: usize) -> f64 {
         (self.time(technique).mean - self.time(self.leader).mean).clamp(0.0, 1.0)
     }
 
@@ -137,62 +136,63 @@ impl Regime {
 
     /// The variance of a technique's times about their mean.
     pub fn noise(&self, technique: usize) -> f64 {
-        let usual = self.pooled_variance() + square(LAG_NOISE * self.lag(technique));
-        self.readings[technique].scatter.variance(usual, POOLED_RUNS) + square(LEAST_NOISE)
+        let usual = self.pooled_variance() + square(GAP_NOISE * self.gap(technique));
+        self.estimates[technique].scatter.variance(usual, POOLED_RUNS) + square(LEAST_NOISE)
     }
 
     /// The time of a technique's next step.
-    pub fn expect(&self, technique: usize) -> Guess {
-        let Guess { mean, variance } = self.time(technique);
-        Guess { mean, variance: variance + self.noise(technique) }
+    pub fn expect(&self, technique: usize) -> Normal {
+        let Normal { mean, variance } = self.time(technique);
+        Normal { mean, variance: variance + self.noise(technique) }
     }
 
     pub fn record(&mut self, technique: usize, time: f64) -> Undo {
-        let before = self.readings[technique];
-        let undo = Undo { reading: before, pooled: self.pooled };
+        let before = self.estimates[technique];
+        let undo = Undo { estimate: before, pooled: self.pooled };
         self.steps += 1;
-        let Some(Guess { mean, variance }) = before.time.filter(|_| before.runs > 0) else {
-            let reading = &mut self.readings[technique];
-            (reading.time, reading.runs) = (Some(Guess { mean: time, variance: 0.0 }), 1);
-            reading.last = time;
+        let Some(Normal { mean, variance }) = before.time.filter(|_| before.runs > 0) else {
+            let estimate = &mut self.estimates[technique];
+            (estimate.time, estimate.runs) = (Some(Normal { mean: time, variance: 0.0 }), 1);
+            estimate.last = time;
             let variance = self.noise(technique);
-            self.readings[technique].time = Some(Guess { mean: time, variance });
+            self.estimates[technique].time = Some(Normal { mean: time, variance });
             return undo;
         };
-        let (noise, reading) = (self.noise(technique), &mut self.readings[technique]);
+        let (noise, estimate) = (self.noise(technique), &mut self.estimates[technique]);
         let reach = CLIP * (variance + noise).sqrt();
         let time = time.clamp(mean - reach, mean + reach);
-        for scatter in [&mut reading.scatter, &mut self.pooled] {
+        for scatter in [&mut estimate.scatter, &mut self.pooled] {
             scatter.sum += square(time - before.last) / 2.0;
             scatter.count += 1.0;
         }
-        (reading.runs, reading.last) = (before.runs + 1, time);
-        let gain = (variance / (variance + noise)).max(1.0 / reading.runs as f64);
+        (estimate.runs, estimate.last) = (before.runs + 1, time);
+        let gain = (variance / (variance + noise)).max(1.0 / estimate.runs as f64);
         let variance = gain * self.noise(technique);
-        self.readings[technique].time = Some(Guess { mean: mean + gain * (time - mean), variance });
+        self.estimates[technique].time =
+            Some(Normal { mean: mean + gain * (time - mean), variance });
         undo
     }
 
     /// Takes back the latest step that is still recorded.
     pub fn forget(&mut self, technique: usize, undo: Undo) {
-        (self.readings[technique], self.pooled) = (undo.reading, undo.pooled);
+        (self.estimates[technique], self.pooled) = (undo.estimate, undo.pooled);
         self.steps -= 1;
     }
 
-    /// Lets so many steps pass for all but the leader, and then makes the surest good one lead.
+    /// Widens the estimates by the drift of `steps` steps, and chooses the leader again.
     pub fn review(&mut self, steps: u64) {
-        for at in 0..self.readings.len() {
-            let drift = if at == self.leader { 0.0 } else { AGEING * self.lag(at) };
-            if let Some(time) = &mut self.readings[at].time {
+        for at in 0..self.estimates.len() {
+            let drift = if at == self.leader { 0.0 } else { DRIFT * self.gap(at) };
+            if let Some(time) = &mut self.estimates[at].time {
                 time.variance += steps as f64 * square(drift);
             }
         }
-        let cautious = |(at, it): (usize, &Reading)| {
+        let cautious = |(at, it): (usize, &Estimate)| {
             it.time
                 .filter(|_| it.runs > 0)
                 .map(|time| (time.mean + CAUTION * time.variance.sqrt(), at))
         };
-        let all = self.readings.iter().enumerate().filter_map(cautious);
+        let all = self.estimates.iter().enumerate().filter_map(cautious);
         self.leader = all.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(self.leader, |it| it.1);
     }
 }

@@ -1,221 +1,156 @@
 //! The charts of a time-stepping application.
 
-use crate::adapt::experiment::{Contender, Experiment};
-use crate::adapt::ledger::Ledger;
-use crate::adapt::standings::Standings;
+use crate::adapt::{Experiment, Standing, Standings, Step};
 use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
 use crate::report::words::{count, round_time};
+use crate::technique::Technique;
 
-/// The style sheet has so many colours, and a grey for the rest.
+/// The style sheet has this many colours, and a grey for the rest.
 const HUES: usize = 11;
-/// About the width of a letter.
-const LETTER: f64 = 6.6;
+const MOST_BINS: u64 = 200;
 
-pub(super) struct Figures<'a> {
+/// Consecutive steps of one contender.
+#[derive(Clone)]
+struct Bin {
+    /// Their time, as a mean over the seeds.
+    seconds: f64,
+    /// How many loops ran with each technique.
+    picks: Vec<u64>,
+}
+
+/// Every contender's steps, in memory that does not grow with their number.
+pub(crate) struct Series<'a> {
     experiment: &'a Experiment,
-    standings: &'a Standings,
-    ledger: &'a Ledger,
-    steps: Axis,
-    /// The first step of each bin, and then the number of steps.
-    edges: Vec<f64>,
+    steps_per_bin: u64,
+    bins: Vec<Vec<Bin>>,
 }
 
-/// A contender, and the class that it is drawn in.
-struct Curve {
-    contender: Contender,
-    class: String,
-    name: String,
-}
-
-/// Draws a key of classes and names below `top`, and fits the chart to it.
-fn key(chart: &mut Chart, top: f64, entries: impl IntoIterator<Item = (String, String)>) {
-    let (mut x, mut y) = (LEFT, top);
-    for (class, name) in entries {
-        let width = 42.0 + LETTER * name.chars().count() as f64;
-        if x > LEFT && x + width > RIGHT {
-            (x, y) = (LEFT, y + 18.0);
-        }
-        chart.line(&class, (x, y), (x + 20.0, y));
-        chart.label("", (x + 26.0, y + 4.0), name);
-        x += width;
-    }
-    chart.height = y + 12.0;
-}
-
-impl<'a> Figures<'a> {
-    pub fn new(experiment: &'a Experiment, standings: &'a Standings, ledger: &'a Ledger) -> Self {
-        let steps =
-            Axis { values: (0.0, experiment.steps as f64), positions: (LEFT, RIGHT), log: false };
-        let firsts = (0..experiment.steps).step_by(ledger.bin_steps as usize);
-        let edges = firsts.chain([experiment.steps]).map(|step| step as f64).collect();
-        Self { experiment, standings, ledger, steps, edges }
+impl<'a> Series<'a> {
+    pub fn new(experiment: &'a Experiment) -> Self {
+        let steps_per_bin = experiment.steps.div_ceil(MOST_BINS);
+        let bin = Bin { seconds: 0.0, picks: vec![0; experiment.techniques.len()] };
+        let bins = vec![bin; experiment.steps.div_ceil(steps_per_bin) as usize];
+        Self { experiment, steps_per_bin, bins: vec![bins; experiment.contenders()] }
     }
 
-    /// The agents from the worst to the best, so that the best is drawn on top, and the yardsticks.
-    fn curves(&self) -> Vec<Curve> {
-        let Standings { best_fixed, agents, fixed, .. } = self.standings;
-        let agent = |(rank, contender): (usize, Contender)| Curve {
-            contender,
-            class: format!("curve hue{rank}{}", if rank == 0 { " lead" } else { "" }),
-            name: self.experiment.name_of(contender),
-        };
-        let yardstick =
-            |contender, class: &str, name| Curve { contender, class: class.to_owned(), name };
-        let mut curves: Vec<Curve> =
-            agents.iter().map(|it| it.contender).take(HUES).enumerate().map(agent).collect();
-        curves.reverse();
-        curves.push(yardstick(
-            fixed[0].contender,
-            "curve fixed",
-            format!("{best_fixed}, the best fixed"),
-        ));
-        curves.push(yardstick(Contender::Oracle, "curve oracle", "oracle".to_owned()));
-        curves
+    pub fn add(&mut self, step: &Step) {
+        let bin = &mut self.bins[step.contender][(step.index / self.steps_per_bin) as usize];
+        bin.seconds += step.seconds() * step.seeds.len() as f64 / f64::from(self.experiment.seeds);
+        step.loops.iter().for_each(|it| bin.picks[it.technique] += step.seeds.len() as u64);
     }
 
-    /// The time that a contender spends in each bin, as a mean over the seeds.
-    fn seconds(&self, contender: Contender) -> impl Iterator<Item = f64> {
-        self.ledger
-            .account(contender)
-            .bins
-            .iter()
-            .map(|bin| bin.seconds / f64::from(self.experiment.seeds))
-    }
-
-    fn step_axis(&self, chart: &mut Chart, span: (f64, f64)) {
-        chart.columns(&self.steps, span, |step| {
-            if step.fract() == 0.0 { count(step as u64) } else { String::new() }
-        });
-        chart.label("end", (LEFT - 24.0, span.1 + 17.0), "step");
-    }
-
-    /// `points` gives a contender's steps and times. The axis ends at `most` × the best fixed
-    /// technique's highest value, so that one poor agent does not flatten the others.
-    fn plot(
-        &self,
-        title: String,
-        most: f64,
-        points: impl Fn(Contender) -> Vec<(f64, f64)>,
-    ) -> Chart {
-        let (top, bottom, curves) = (10.0, 250.0, self.curves());
-        let values = |contender| points(contender).into_iter().map(|point| point.1);
-        let all = || curves.iter().flat_map(|curve| values(curve.contender));
-        let highest = |contender| values(contender).fold(0.0, f64::max);
-        let ceiling = most
-            * highest(self.standings.fixed[0].contender)
-                .max(highest(self.standings.agents[0].contender));
-        let (low, high) = (all().fold(f64::MAX, f64::min), all().fold(0.0, f64::max));
-        let is_cut = ceiling > low && high > ceiling;
-        let high = if is_cut { ceiling } else { high };
-        let margin = 0.04 * (high - low).max(0.01 * high.abs()).max(1e-18);
-        let axis =
-            Axis { values: (low - margin, high + margin), positions: (bottom, top), log: false };
-        let mut chart =
-            Chart::new(title + if is_cut { "; higher values are cut off" } else { "" }, 0.0);
-        self.step_axis(&mut chart, (top, bottom));
-        chart.rows(&axis, axis.ticks(6), round_time);
-        for curve in &curves {
-            let point = |(step, value)| format!("{:.0} {:.1}", self.steps.at(step), axis.at(value));
-            let path: Vec<String> = points(curve.contender).into_iter().map(point).collect();
-            chart.paths.push((curve.class.clone(), format!("M{}", path.join("L"))));
-        }
-        key(
-            &mut chart,
-            bottom + 38.0,
-            curves.into_iter().rev().map(|curve| (curve.class, curve.name)),
-        );
-        chart
-    }
-
-    pub fn time_per_step(&self) -> Chart {
-        let title = match self.ledger.bin_steps {
+    /// The time per step, the regret and the picks.
+    pub(super) fn charts(&self, standings: &Standings) -> Vec<Chart> {
+        let seconds = |it: &Standing| self.bins[it.contender].iter().map(|bin| bin.seconds);
+        let title = match self.steps_per_bin {
             1 => "Time per step, as a mean over the seeds".to_owned(),
             steps => format!("Time per step, as a mean over the seeds and {} steps", count(steps)),
         };
-        self.plot(title, 1.5, |contender| {
-            let bins = self.edges.windows(2).zip(self.seconds(contender));
-            bins.flat_map(|(edges, seconds)| {
-                [edges[0], edges[1]].map(|step| (step, seconds / (edges[1] - edges[0])))
-            })
-            .collect()
-        })
+        let per_step = self.plot(&title, 1.5, standings, |it| {
+            let level = |(bin, seconds): (usize, f64)| {
+                [bin, bin + 1].map(|at| (at, seconds / (self.edge(bin + 1) - self.edge(bin))))
+            };
+            seconds(it).enumerate().flat_map(level).collect()
+        });
+        let title = "Cumulative regret: the time lost to the oracle so far";
+        let regret = self.plot(title, 4.0, standings, |it| {
+            let mut points = vec![(0, 0.0)];
+            for (bin, (own, least)) in seconds(it).zip(seconds(&standings.oracle)).enumerate() {
+                points.push((bin + 1, points[bin].1 + (own - least)));
+            }
+            points
+        });
+        vec![per_step, regret, self.picks(standings)]
     }
 
-    pub fn regret(&self) -> Chart {
-        self.plot(
-            "Cumulative regret: the time lost to the oracle so far".to_owned(),
-            4.0,
-            |contender| {
-                let lost = self.seconds(contender).zip(self.seconds(Contender::Oracle)).scan(
-                    0.0,
-                    |sum, (own, least)| {
-                        *sum += own - least;
-                        Some(*sum)
-                    },
-                );
-                self.edges.iter().copied().zip([0.0].into_iter().chain(lost)).collect()
-            },
-        )
+    /// The step at which a bin starts.
+    fn edge(&self, bin: usize) -> f64 {
+        (bin as u64 * self.steps_per_bin).min(self.experiment.steps) as f64
+    }
+
+    /// A chart with an axis of steps at the bottom of `span`.
+    fn chart(&self, title: String, span: (f64, f64)) -> (Chart, Axis) {
+        let values = (0.0, self.experiment.steps as f64);
+        let axis = Axis { values, positions: (LEFT, RIGHT), log: false };
+        let name = |step: f64| if step.fract() == 0.0 { count(step as u64) } else { String::new() };
+        let mut chart = Chart::new(title, span.1 + 28.0);
+        chart.columns(&axis, span, name);
+        chart.label("end", (LEFT - 24.0, span.1 + 17.0), "step");
+        (chart, axis)
+    }
+
+    /// `points` gives a contender's bins and times. The axis ends at `most` × the highest value of the
+    /// best agent and fixed technique, so that one poor agent does not flatten the other curves.
+    fn plot(
+        &self,
+        title: &str,
+        most: f64,
+        Standings { oracle, agents, fixed, best_fixed, .. }: &Standings,
+        points: impl Fn(&Standing) -> Vec<(usize, f64)>,
+    ) -> Chart {
+        let mut curves = vec![
+            ("curve oracle".to_owned(), oracle.name.clone(), points(oracle)),
+            ("curve fixed".to_owned(), format!("{best_fixed}, the best fixed"), points(&fixed[0])),
+        ];
+        for (rank, agent) in agents.iter().take(HUES).enumerate() {
+            let class = format!("curve hue{rank}{}", if rank == 0 { " lead" } else { "" });
+            curves.push((class, agent.name.clone(), points(agent)));
+        }
+        let values = |of| curves[of].iter().flat_map(|it: &(_, _, Vec<(_, f64)>)| &it.2).map(|it| it.1);
+        let ceiling = most * values(1..3).fold(0.0, f64::max);
+        let low = values(0..curves.len()).fold(f64::MAX, f64::min);
+        let high = values(0..curves.len()).fold(0.0, f64::max);
+        let is_cut = ceiling > low && high > ceiling;
+        let (high, cut) = if is_cut { (ceiling, "; higher values are cut off") } else { (high, "") };
+        let (top, bottom) = (10.0, 250.0);
+        let times = Axis { positions: (bottom, top), ..Axis::around([low, high], false) };
+        let (mut chart, steps) = self.chart(format!("{title}{cut}"), (top, bottom));
+        chart.rows(&times, times.ticks(6), round_time);
+        // The worst agent is drawn first, so that the others cover it.
+        for (class, _, points) in curves.iter().rev() {
+            chart.path(class, points.iter().map(|it| (steps.at(self.edge(it.0)), times.at(it.1))));
+        }
+        chart.legend(curves.into_iter().map(|(class, name, _)| (class, name)));
+        chart
     }
 
     /// A band for the oracle and each agent, in which the techniques' shares are stacked.
-    pub fn picks(&self) -> Chart {
-        let (techniques, standings) = (&self.experiment.techniques, self.standings);
-        let shown: Vec<_> =
-            [&standings.oracle].into_iter().chain(standings.agents.iter().take(HUES)).collect();
+    fn picks(&self, Standings { oracle, agents, .. }: &Standings) -> Chart {
+        let shown = Vec::from_iter([oracle].into_iter().chain(agents.iter().take(HUES)));
         // The picks of the oracle and the best agent matter most, so they get colours first.
-        let weight = |at: usize| -> f64 {
-            let shares =
-                shown.iter().map(|it| it.picks.get(&techniques[at]).copied().unwrap_or(0.0));
-            shares
-                .enumerate()
-                .map(|(rank, share)| if rank < 2 { 10.0 * share } else { share })
-                .sum()
+        let weight = |technique: &Technique| -> f64 {
+            let shares = shown.iter().map(|it| it.picks.get(technique).unwrap_or(&0.0));
+            shares.enumerate().map(|(rank, share)| share * if rank < 2 { 10.0 } else { 1.0 }).sum()
         };
-        let mut order: Vec<usize> = (0..techniques.len()).filter(|&at| weight(at) > 0.0).collect();
-        order.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
-        let (has_others, coloured) = (order.len() > HUES, &order[..order.len().min(HUES)]);
+        let all = self.experiment.techniques.iter().enumerate();
+        let mut picked = Vec::from_iter(all.filter(|it| weight(it.1) > 0.0));
+        picked.sort_by(|a, b| weight(b.1).total_cmp(&weight(a.1)));
+        let others = (picked.len() > HUES).then(|| ("swatch".to_owned(), "others".to_owned()));
+        picked.truncate(HUES);
 
         let (pitch, height) = (58.0, 38.0);
-        let mut chart =
-            Chart::new("Picks over time, as shares of the seeds and steps".to_owned(), 0.0);
+        let title = "Picks over time, as shares of the seeds and steps".to_owned();
+        let (mut chart, steps) = self.chart(title, [pitch * shown.len() as f64; 2].into());
         for (row, standing) in shown.iter().enumerate() {
             let top = 18.0 + pitch * row as f64;
-            chart.label("", (LEFT, top - 4.0), self.experiment.name_of(standing.contender));
+            chart.label("", (LEFT, top - 4.0), &standing.name);
             chart.rectangle("band", (LEFT, RIGHT), (top, top + height));
-            let bins = &self.ledger.account(standing.contender).bins;
-            let mut floors = vec![0; bins.len()];
-            for (hue, &technique) in coloured.iter().enumerate() {
-                let span = |(floor, bin): (&mut u64, &crate::adapt::ledger::Bin)| {
-                    let y = |picks: u64| {
-                        (top + height * picks as f64 / bin.picks.iter().sum::<u64>() as f64).round()
-                    };
-                    *floor += bin.picks[technique];
-                    (y(*floor - bin.picks[technique]), y(*floor))
+            for hue in 0..picked.len() {
+                let y = |bin: &Bin, hues: usize| {
+                    let above: u64 = picked[..hues].iter().map(|it| bin.picks[it.0]).sum();
+                    (top + height * above as f64 / bin.picks.iter().sum::<u64>() as f64).round()
                 };
-                let (spans, mut first): (Vec<_>, _) =
-                    (floors.iter_mut().zip(bins).map(span).collect(), 0);
-                for run in spans.chunk_by(|a, b| a == b) {
-                    let [left, right] =
-                        [first, first + run.len()].map(|bin| self.steps.at(self.edges[bin]));
-                    if run[0].0 < run[0].1 {
-                        chart.rectangle(&format!("band hue{hue}"), (left, right), run[0]);
-                    }
-                    first += run.len();
+                let bins = self.bins[standing.contender].iter().enumerate();
+                let spans = Vec::from_iter(bins.map(|(at, bin)| (at, (y(bin, hue), y(bin, hue + 1)))));
+                // Neighbours with the same span share a rectangle.
+                for run in spans.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1.0 < run[0].1.1) {
+                    let sides = [0, run.len()].map(|at| steps.at(self.edge(run[0].0 + at)));
+                    chart.rectangle(&format!("band hue{hue}"), sides.into(), run[0].1);
                 }
             }
         }
-        let bottom = pitch * shown.len() as f64;
-        self.step_axis(&mut chart, (bottom, bottom));
-        let named = coloured
-            .iter()
-            .enumerate()
-            .map(|(hue, &at)| (format!("swatch hue{hue}"), techniques[at].to_string()));
-        key(
-            &mut chart,
-            bottom + 38.0,
-            named.chain(has_others.then(|| ("swatch".to_owned(), "others".to_owned()))),
-        );
+        let named = (0..).zip(picked).map(|(hue, it)| (format!("swatch hue{hue}"), it.1.to_string()));
+        chart.legend(named.chain(others));
         chart
     }
 }

@@ -1,37 +1,20 @@
 //! Experiments on time-stepping applications in sentences and tables, and as one HTML page.
 
 mod figures;
-mod overview;
 
-use askama::Template;
-
-pub(crate) use self::overview::Overview;
-use super::chart::{Chart, WIDTH};
-use super::document::Table;
+pub(crate) use self::figures::Series;
+use super::chart::Chart;
+use super::document::{Block, Document, Table};
 use super::words::{count, percent, round_figure, time};
-use crate::adapt::experiment::{Experiment, Oracle};
-use crate::adapt::ledger::Ledger;
-use crate::adapt::standings::{Standing, Standings};
+use crate::adapt::{Experiment, Oracle, Standing, Standings, Summary};
+use crate::files::output::lines;
 use crate::study::ranking::Nominal;
 
-/// All that is said of one application.
-pub(crate) struct Chapter {
-    name: String,
-    pub summary: String,
-    /// The first loop in the first step: what the user gave, and then what was assumed.
-    settings: Vec<(String, String)>,
-    pub findings: Vec<String>,
-    pub table: Table,
+/// One application's part of the report.
+pub(crate) struct Chapter<'a> {
+    experiment: &'a Experiment,
+    pub standings: Standings,
     charts: Vec<Chart>,
-}
-
-#[derive(Template)]
-#[template(path = "adapt.html")]
-struct Page<'a> {
-    title: String,
-    /// None for a single application.
-    overviews: Vec<Table>,
-    chapters: &'a [Chapter],
 }
 
 fn signed(share: f64) -> String {
@@ -46,118 +29,161 @@ fn gap_closed(share: Option<f64>) -> String {
     }
 }
 
-fn row(experiment: &Experiment, it: &Standing) -> Vec<String> {
-    let reach = |interval: Option<[f64; 2]>| interval.map(|[low, high]| (high - low) / 2.0);
-    let favourite =
-        it.picks.iter().rev().max_by(|a, b| a.1.total_cmp(b.1)).filter(|_| it.technique.is_none());
-    vec![
-        experiment.name_of(it.contender),
-        time(it.total),
-        reach(it.total_interval).map_or(String::new(), |reach| percent(reach / it.total)),
-        signed(it.over_best_fixed),
-        reach(it.over_best_fixed_interval)
-            .map_or(String::new(), |reach| format!("{:.2}%", 100.0 * reach)),
-        signed(it.over_oracle),
-        it.flexibility.map_or(String::new(), |it| time(it.flexibility_radius)),
-        it.flexibility.map_or(String::new(), |it| time(it.modified_flexibility)),
-        favourite.map_or(String::new(), |(technique, share)| {
-            format!("{technique} {:.0}%", 100.0 * share)
-        }),
-    ]
-}
+impl<'a> Chapter<'a> {
+    /// It has charts if it is given the series.
+    pub fn new(experiment: &'a Experiment, standings: Standings, series: Option<Series>) -> Self {
+        let charts = series.map_or(Vec::new(), |series| series.charts(&standings));
+        Self { experiment, standings, charts }
+    }
 
-fn findings(experiment: &Experiment, standings: &Standings) -> Vec<String> {
-    let Standings { best_fixed, oracle, agents, fixed } = standings;
-    let (best, leader) = (&fixed[0], &agents[0]);
-    // With several loops, a share is a different size in each.
-    let best_fixed = match &experiment.application.loops[..] {
-        [only] => best_fixed.sized(only.costs.first().tasks(), experiment.application.workers()),
-        _ => *best_fixed,
-    };
-    let way = |share: f64| {
-        format!("{} {}", percent(share.abs()), if share < 0.0 { "less" } else { "more" })
-    };
-    let robust =
-        fixed.iter().filter(|it| it.flexibility.is_some_and(|it| it.modified_flexibility >= 0.0));
-    vec![
-        format!(
-            "The best agent is {}, with {}: {} than {best_fixed}, the best fixed technique in hindsight.",
-            experiment.name_of(leader.contender),
-            time(leader.total),
-            way(leader.over_best_fixed)
-        ),
-        format!(
-            "An oracle that knows each step's fastest technique takes {} than {best_fixed}{}.",
-            way(oracle.total / best.total - 1.0),
-            leader.gap_closed.filter(|&it| it > 0.0).map_or(String::new(), |share| format!(
-                ", and that agent closes {} of the gap",
-                gap_closed(Some(share))
-            ))
-        ),
-        format!(
-            "Robust fixed techniques: {} of {}, at a tolerance of {} and {} availability.",
-            robust.count(),
-            fixed.len(),
-            round_figure(experiment.tolerance),
-            if experiment.nominal == Nominal::Full { "full" } else { "mean" }
-        ),
-    ]
-}
-
-impl Chapter {
-    pub fn new(
-        experiment: &Experiment,
-        standings: &Standings,
-        settings: Vec<(String, String)>,
-    ) -> Self {
+    fn summary(&self) -> String {
         let counted = |number: u64, noun: &str| {
             format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
         };
-        let headings = [
-            "<contender",
-            "total",
-            "±",
-            "over best fixed",
-            "±",
-            "over oracle",
-            "radius",
-            "mod. flex.",
-            "<picked most",
-        ];
-        let all = standings.agents.iter().chain([&standings.oracle]).chain(&standings.fixed);
-        Self {
-            name: experiment.name.clone(),
-            summary: format!(
-                "{} of {} on {}, {}{}",
-                counted(experiment.steps, "step"),
-                counted(experiment.application.loops.len() as u64, "loop"),
-                counted(experiment.application.workers().into(), "worker"),
-                counted(experiment.seeds.into(), "seed"),
-                if experiment.oracle == Oracle::Pooled { ", pooled oracle" } else { "" }
-            ),
-            settings,
-            findings: findings(experiment, standings),
-            table: Table {
-                headings: headings.map(str::to_owned).to_vec(),
-                rows: all.map(|it| row(experiment, it)).collect(),
-            },
-            charts: Vec::new(),
-        }
+        format!(
+            "{} of {} on {}, {}{}",
+            counted(self.standings.steps, "step"),
+            counted(self.standings.loops as u64, "loop"),
+            counted(self.experiment.application.workers().into(), "worker"),
+            counted(self.standings.seeds.into(), "seed"),
+            if self.standings.oracle_kind == Oracle::Pooled { ", pooled oracle" } else { "" }
+        )
     }
 
-    pub fn illustrate(&mut self, experiment: &Experiment, standings: &Standings, ledger: &Ledger) {
-        let figures = figures::Figures::new(experiment, standings, ledger);
-        self.charts = vec![figures.time_per_step(), figures.regret(), figures.picks()];
+    fn findings(&self) -> Vec<String> {
+        let Standings { best_fixed, oracle, agents, fixed, tolerance, nominal, .. } = &self.standings;
+        let (application, leader) = (&self.experiment.application, &agents[0]);
+        // With several loops, a chunk size that is a share of the loop is another number in each.
+        let best_fixed = match &application.loops[..] {
+            [only] => best_fixed.sized(only.costs.first().tasks(), application.workers()),
+            _ => *best_fixed,
+        };
+        let way = |share: f64| {
+            format!("{} {}", percent(share.abs()), if share < 0.0 { "less" } else { "more" })
+        };
+        let closes = match leader.gap_closed.filter(|&it| it > 0.0) {
+            None => String::new(),
+            share => format!(", and that agent closes {} of the gap", gap_closed(share)),
+        };
+        vec![
+            format!(
+                "The best agent is {}, with {}: {} than {best_fixed}, the best fixed technique in hindsight.",
+                leader.name,
+                time(leader.total),
+                way(leader.over_best_fixed)
+            ),
+            format!(
+                "An oracle that knows each step's fastest technique takes {} than {best_fixed}{closes}.",
+                way(oracle.over_best_fixed)
+            ),
+            format!(
+                "Robust fixed techniques: {} of {}, at a tolerance of {} and {} availability.",
+                fixed.iter().filter(|it| it.flexibility.modified_flexibility >= 0.0).count(),
+                fixed.len(),
+                round_figure(*tolerance),
+                if *nominal == Nominal::Full { "full" } else { "mean" }
+            ),
+        ]
+    }
+
+    fn table(&self) -> Table {
+        let half = |interval: Option<[f64; 2]>| interval.map(|[low, high]| (high - low) / 2.0);
+        let row = |it: &Standing| {
+            let most = it.picks.iter().rev().max_by(|a, b| a.1.total_cmp(b.1));
+            let most = most.filter(|_| it.technique.is_none());
+            let over_best_fixed = half(it.over_best_fixed_interval);
+            vec![
+                it.name.clone(),
+                time(it.total),
+                half(it.total_interval).map_or(String::new(), |half| percent(half / it.total)),
+                signed(it.over_best_fixed),
+                over_best_fixed.map_or(String::new(), |half| format!("{:.2}%", 100.0 * half)),
+                signed(it.over_oracle),
+                time(it.flexibility.flexibility_radius),
+                time(it.flexibility.modified_flexibility),
+                most.map_or(String::new(), |(pick, share)| format!("{pick} {:.0}%", 100.0 * share)),
+            ]
+        };
+        let Standings { oracle, agents, fixed, .. } = &self.standings;
+        let headings =
+            "<contender|total|±|over best fixed|±|over oracle|radius|mod. flex.|<picked most";
+        table(headings, agents.iter().chain([oracle]).chain(fixed).map(row))
     }
 }
 
-pub(crate) fn render(overview: &Overview, chapters: &[Chapter]) -> String {
-    let (title, overviews) = match chapters {
-        [only] => (only.summary.clone(), Vec::new()),
-        all => (
-            format!("{} time-stepping applications", all.len()),
-            vec![overview.by_agent(), overview.by_application()],
-        ),
+fn table(headings: &str, rows: impl Iterator<Item = Vec<String>>) -> Table {
+    Table::of(&Vec::from_iter(headings.split('|')), rows)
+}
+
+fn by_agent(chapters: &[Chapter]) -> Table {
+    let row = |it: Summary| {
+        let [mean, worst] = [it.mean_over_best_fixed, it.worst_over_best_fixed].map(signed);
+        let wins = format!("{} of {}", it.wins, it.applications);
+        vec![it.agent, mean, worst, wins, gap_closed(it.mean_gap_closed)]
     };
-    Page { title, overviews, chapters }.to_string()
+    let summaries = Summary::of(chapters.iter().map(|it| &it.standings));
+    table("<agent|over best fixed: mean|worst|beats it|mean gap closed", summaries.into_iter().map(row))
+}
+
+fn by_application(chapters: &[Chapter]) -> Table {
+    let row = |Standings { name, agents, fixed, .. }: &Standings| {
+        let agent = agents.iter().find(|it| it.name == "default").unwrap_or(&agents[0]);
+        vec![
+            name.clone(),
+            fixed[0].name.clone(),
+            time(fixed[0].total),
+            signed(fixed[0].over_oracle),
+            agent.name.clone(),
+            signed(agent.over_best_fixed),
+            gap_closed(agent.gap_closed),
+        ]
+    };
+    let headings = "<application|<best fixed|total|over oracle|<agent|over best fixed|gap closed";
+    table(headings, chapters.iter().map(|it| row(&it.standings)))
+}
+
+/// One application in full, or an overview of several.
+pub(crate) fn text(chapters: &[Chapter]) -> String {
+    match chapters {
+        [only] => format!("{}\n{}\n{}.\n", lines(only.findings()), only.table(), only.summary()),
+        _ => format!(
+            "{}\n{}\nRun one with --only NUMBER for its full table, or write them all with --report.\n",
+            by_agent(chapters),
+            by_application(chapters)
+        ),
+    }
+}
+
+/// `settings` describes an experiment's first loop in its first step.
+pub(crate) fn page(
+    chapters: Vec<Chapter>,
+    settings: impl Fn(&Experiment) -> Vec<(String, String)>,
+) -> Document {
+    let (is_alone, title) = match &chapters[..] {
+        [only] => (true, only.summary()),
+        all => (false, format!("{} time-stepping applications", all.len())),
+    };
+    let mut page = Document::new(title);
+    if !is_alone {
+        page.push(Block::Table(by_agent(&chapters)));
+        page.push(Block::Table(by_application(&chapters)));
+    }
+    for mut chapter in chapters {
+        if !is_alone {
+            page.heading(&chapter.standings.name);
+            page.hint(chapter.summary() + ".");
+        }
+        let opening = "The first loop in the first step has".to_owned();
+        page.push(Block::Settings(opening, settings(chapter.experiment)));
+        page.push(Block::List(chapter.findings()));
+        chapter.charts.drain(..).for_each(|chart| page.wide(chart));
+        page.push(Block::Fold("Every agent and technique".to_owned(), is_alone));
+        page.push(Block::Table(chapter.table()));
+        page.hint(
+            "± is half of a 95% interval over the seeds. The radius is the most by which a step exceeds \
+             T_fastest. The modified flexibility is the least that a step leaves of tolerance × T_fastest.",
+        );
+        page.push(Block::FoldEnd);
+    }
+    page
 }

@@ -82,7 +82,7 @@ fn trend(
             plot.path(&class("curve", policy), points());
             plot.dots(&class("point", policy), points());
         }
-        plot.legend(present.map(|policy| (class("curve", policy), policy.to_string())));
+        plot.chart.legend(present.map(|policy| (class("curve", policy), policy.to_string())));
         plot.chart
     };
     let varies = varied(shown[0]) != varied(shown[shown.len() - 1]);

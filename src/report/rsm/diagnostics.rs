@@ -45,7 +45,7 @@ fn against_actual(fitted: &Fit) -> Chart {
     plot.path("guide", [axis.values.0, axis.values.1].map(|end| (end, end)));
     let class = |hue: usize| format!("point hue{hue}");
     series.iter().enumerate().for_each(|(hue, it)| plot.dots(&class(hue), it.1.iter().copied()));
-    plot.legend(series.iter().enumerate().map(|(hue, it)| (class(hue), it.0.to_owned())));
+    plot.chart.legend(series.iter().enumerate().map(|(hue, it)| (class(hue), it.0.to_owned())));
     plot.chart
 }
 

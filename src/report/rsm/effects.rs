@@ -112,6 +112,6 @@ fn interaction(fitted: &Fit, [one, other]: [usize; 2]) -> Chart {
     let name = |level: f64| {
         factors[across].levels().map_or(tick_name(level), |it| it[level as usize].clone())
     };
-    plot.legend(levels.into_iter().enumerate().map(|(hue, level)| (class(hue), name(level))));
+    plot.chart.legend(levels.into_iter().enumerate().map(|(hue, level)| (class(hue), name(level))));
     plot.chart
 }

@@ -54,7 +54,7 @@ named!(
 );
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Tuning {
+pub(crate) struct Hyperparameters {
     pub update: Update,
     pub policy: Policy,
     pub reward: Reward,
@@ -75,7 +75,7 @@ pub(crate) struct Tuning {
 }
 
 /// The published set-up.
-impl Default for Tuning {
+impl Default for Hyperparameters {
     fn default() -> Self {
         Self {
             update: Update::Q,
@@ -110,7 +110,7 @@ const KEYS: [&str; 12] = [
     "imbalance",
 ];
 
-impl Tuning {
+impl Hyperparameters {
     /// These settings, changed by a name and its parameters. Other parameters are left in `given`.
     pub fn with(mut self, given: &mut Parameters) -> Result<Self> {
         self.update = Update::parse(&given.name)?;
@@ -147,26 +147,5 @@ impl Tuning {
             _ => refuse!("{} is not a setting of an agent; use {}", quoted(key), KEYS.join(", ")),
         }
         Ok(())
-    }
-
-    /// The agent as users would write it, with the settings that have an effect.
-    pub fn written(&self) -> String {
-        let Self { alpha, gamma, time, robustness, imbalance, .. } = self;
-        let (update, reward, policy) = (self.update.name(), self.reward.name(), self.policy.name());
-        let mut text =
-            format!("{update}:reward={reward},policy={policy},alpha={alpha},gamma={gamma}");
-        if self.update == Update::Qv {
-            text += &format!(",beta={}", self.beta);
-        }
-        match self.policy {
-            Policy::Greedy => {}
-            Policy::EpsilonGreedy => text += &format!(",epsilon={}", self.epsilon),
-            Policy::Softmax => text += &format!(",temperature={}", self.temperature),
-            Policy::ExploreFirst => text += &format!(",rounds={}", self.rounds),
-        }
-        if self.reward == Reward::Mix {
-            text += &format!(",time={time},robustness={robustness},imbalance={imbalance}");
-        }
-        text
     }
 }
