@@ -47,7 +47,8 @@ impl Applications {
     pub fn with_list(mut self, key: &str, list: impl IntoIterator<Item: Display>) -> Result<Self> {
         let (mut own, texts) = (Section::default(), list.into_iter().map(|it| it.to_string()));
         let plural = if ["technique", "agent"].contains(&key) { &format!("{key}s") } else { key };
-        let added = own.add(Level::File, plural, texts.collect(), Origin::named(format!("`{key}`")));
+        let added =
+            own.add(Level::File, plural, texts.collect(), Origin::named(format!("`{key}`")));
         self.overrides.entries.extend(own.entries);
         added.map(|()| self).map_err(|error| error.about_setting(key))
     }

@@ -51,13 +51,15 @@ impl Experiment {
             }
         }
         if agents.is_empty() {
-            refuse!("`search` tunes the tabular agents, and there is none; add one, as in `agent = sarsa`");
+            refuse!(
+                "`search` tunes the tabular agents, and there is none; add one, as in `agent = sarsa`"
+            );
         }
         let search = Self { seed, agents, has_baselines: false, ..self.clone() };
         let totals = search.simulate(engine, &mut |step| {
             if step.contender == 0 {
-progress(step.progress);
-}
+                progress(step.progress);
+            }
             Ok(())
         })?;
         let scored: Vec<_> =

@@ -87,7 +87,11 @@ pub(super) struct Section {
 }
 
 /// A TOML table. `origin` gives the place of a key from its offset in the file and its name.
-fn section(table: &DeTable, level: Level, origin: &dyn Fn(usize, &str) -> Origin) -> Result<Section> {
+fn section(
+    table: &DeTable,
+    level: Level,
+    origin: &dyn Fn(usize, &str) -> Origin,
+) -> Result<Section> {
     let mut own = Section::default();
     for (key, value) in table {
         let (place, key) = (origin(key.span().start, key.get_ref()), key.get_ref().to_lowercase());
@@ -95,7 +99,8 @@ fn section(table: &DeTable, level: Level, origin: &dyn Fn(usize, &str) -> Origin
         if let Some(inner) = level.inner(&key) {
             for item in items {
                 let Some(table) = item.get_ref().as_table() else {
-                    return place.refuse(format!("it must be a table; start each with a line [[{key}]]"));
+                    return place
+                        .refuse(format!("it must be a table; start each with a line [[{key}]]"));
                 };
                 let start = origin(item.span().start, "").into();
                 own.push(inner, Section { origin: start, ..section(table, inner, origin)? });
@@ -140,7 +145,8 @@ impl Section {
         let (name, lines) = (input::name(path), input::Lines::of(text));
         // This reports faults of syntax and of the format's version, as for every other TOML file.
         Settings::parse(text, &name)?;
-        let table = DeTable::parse(text).map_err(|it| Error::input(it.message()).in_file(&*name))?;
+        let table =
+            DeTable::parse(text).map_err(|it| Error::input(it.message()).in_file(&*name))?;
         section(table.get_ref(), Level::File, &|at, key| Origin::in_file(path, lines.at(at), key))
     }
 
@@ -169,7 +175,13 @@ impl Section {
     }
 
     /// Sets a key that must be known at this level, and must not be set yet.
-    pub fn add(&mut self, level: Level, key: &str, texts: Vec<String>, origin: Origin) -> Result<()> {
+    pub fn add(
+        &mut self,
+        level: Level,
+        key: &str,
+        texts: Vec<String>,
+        origin: Origin,
+    ) -> Result<()> {
         let keys = level.keys();
         match keys.iter().find(|&&known| known == key.replace('-', "_")) {
             None => origin.refuse(format!("unknown key; the keys here are {}", keys.join(", "))),
@@ -213,7 +225,9 @@ impl Section {
     }
 
     pub fn list<T>(&self, key: &str, mut read: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
-        let Some(Entry { texts, origin, .. }) = self.entries.get(key) else { return Ok(Vec::new()) };
+        let Some(Entry { texts, origin, .. }) = self.entries.get(key) else {
+            return Ok(Vec::new());
+        };
         let values = texts.iter().map(|text| read(text)).collect::<Result<_>>();
         values.map_err(|error| origin.locate(error.about_setting(key)))
     }
@@ -232,9 +246,11 @@ impl Section {
     /// The value that goes with the key's text, which must be one of these names.
     pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let names: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
-        self.single(key, |text| match names.iter().position(|it| it.eq_ignore_ascii_case(text.trim())) {
-            Some(at) => Ok(choices[at].1),
-            None => refuse!("{} is not known; use one of {}", quoted(text), names.join(", ")),
+        self.single(key, |text| {
+            match names.iter().position(|it| it.eq_ignore_ascii_case(text.trim())) {
+                Some(at) => Ok(choices[at].1),
+                None => refuse!("{} is not known; use one of {}", quoted(text), names.join(", ")),
+            }
         })
     }
 

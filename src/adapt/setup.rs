@@ -66,8 +66,7 @@ fn cycle<T>(
         parts.push((what, Span { steps, drifts: drifts.unwrap_or(false) }));
     }
     let mut keys = base.phases.iter().flat_map(|it| it.entries.keys());
-    if !keys.any(|key| !["steps", "drift"].contains(key) && depends(key))
-    {
+    if !keys.any(|key| !["steps", "drift"].contains(key) && depends(key)) {
         parts = vec![(part(base)?, ONE_STEP)];
     }
     Ok(Cycle::new(parts))
@@ -126,7 +125,9 @@ pub(super) fn experiment(
     if let Some(recorded) = recorded {
         description.remove("tasks");
         description.remove("cost");
-        files.notes.extend((steps > recorded).then(|| format!("the {recorded} measured steps repeat")));
+        files
+            .notes
+            .extend((steps > recorded).then(|| format!("the {recorded} measured steps repeat")));
     }
     let tasks: u64 = application.loops.iter().map(|it| u64::from(it.costs.first().tasks())).sum();
     let oracles = [("replayed", Oracle::Replayed), ("pooled", Oracle::Pooled)];
@@ -160,7 +161,8 @@ fn application(
 ) -> Result<(Application, Description, Recipe)> {
     let redraws = ["none", "costs", "availability", "both"].map(|name| (name, name));
     let redraw = section.choice("redraw", &redraws)?.unwrap_or("none");
-    let [costs, availability] = ["costs", "availability"].map(|it| redraw == it || redraw == "both");
+    let [costs, availability] =
+        ["costs", "availability"].map(|it| redraw == it || redraw == "both");
     let redraw = Redraw { costs, availability };
     let plain = [Section::default()];
     let parts = if section.loops.is_empty() { &plain[..] } else { &section.loops };

@@ -147,7 +147,11 @@ impl Standings {
             let picked = techniques.iter().zip(&own.picks).filter(|it| *it.1 > 0);
             Standing {
                 agent: matches!(kind, Contender::Agent(_)).then(|| name.clone()),
-                technique: if let Contender::Fixed(at) = kind { Some(techniques[at]) } else { None },
+                technique: if let Contender::Fixed(at) = kind {
+                    Some(techniques[at])
+                } else {
+                    None
+                },
                 name,
                 total,
                 total_interval: interval(&totals),
@@ -159,7 +163,9 @@ impl Standings {
                 flexibility: mean_flexibility(&own, nominal as usize).expect("the baselines ran"),
                 other_nominal: mean_flexibility(&own, usize::from(nominal == Nominal::Full)),
                 switches: own.switches as f64 / f64::from(seeds),
-                picks: picked.map(|(&technique, &count)| (technique, count as f64 / runs)).collect(),
+                picks: picked
+                    .map(|(&technique, &count)| (technique, count as f64 / runs))
+                    .collect(),
                 totals,
                 contender,
             }

@@ -49,3 +49,25 @@ impl Rewarder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rewards_are_those_worked_out_by_hand() {
+        let rewards = |reward| {
+            let (params, mut rewarder) =
+                (Hyperparameters { reward, ..Hyperparameters::default() }, Rewarder::new(2));
+            [(0, 10.0), (0, 8.0), (1, 16.0), (1, 4.0), (0, 12.0)].map(|(pick, seconds)| {
+                let step = Observation { seconds, load_imbalance: 0.5, fastest_s: Some(8.0) };
+                rewarder.reward(&params, pick, step)
+            })
+        };
+        // The published reward can only fall, and one breach is never forgiven.
+        assert_eq!(rewards(Reward::Published), [2.0, 2.0, -1.0, -1.0, 0.0]);
+        assert_eq!(rewards(Reward::Flexibility), [0.5, 0.5, -0.5, 0.5, -1.5]);
+        assert_eq!(rewards(Reward::Time), [0.0, 0.0, -1.0, 0.0, -2.0]);
+        assert_eq!(rewards(Reward::Mix), [-0.125, -0.125, -0.875, -0.125, -1.375]);
+    }
+}

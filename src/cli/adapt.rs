@@ -150,7 +150,8 @@ impl Adapt {
 
     pub fn run(self, common: &Common) -> Result<()> {
         let mut experiments = self.applications()?.with_seed(common.seed).experiments()?;
-        let mut notes: Vec<String> = experiments.iter().flat_map(|it| it.notes().to_vec()).collect();
+        let mut notes: Vec<String> =
+            experiments.iter().flat_map(|it| it.notes().to_vec()).collect();
         notes.dedup();
         print::notes(&notes);
         let [page, _] = claim([&self.report, &self.out], self.force)?;

@@ -255,14 +255,12 @@ fn check_headings(factors: &[Keyed], table: Option<&Scenarios>) -> Result<()> {
     let headings = table.map_or(&[][..], |table| &table.headings);
     for Keyed { key, factor, origin, .. } in factors {
         if let Some(name) = factor.columns().find(|name| !headings.contains(name)) {
-            refuse!(
-                "{}: {} is neither a range such as {{1..8}} nor a column of the table that `rows` names",
-                origin.place,
-                quoted(name)
-            );
+            let why =
+                "is neither a range such as {1..8} nor a column of the table that `rows` names";
+            return origin.refuse(format!("{} {why}", quoted(name)));
         }
         if headings.iter().any(|it| it == key) && factor.columns().all(|it| it != key) {
-            refuse!("{}: the table of rows has this column too; drop one of the two", origin.place);
+            return origin.refuse("the table of rows has this column too; drop one of the two");
         }
     }
     Ok(())

@@ -129,11 +129,7 @@ impl Description {
             let texts = values.iter().map(scalar).collect::<Result<Vec<_>>>();
             let text = texts.map_err(|error| setting.place.locate(error))?.join(NEXT_FILE);
             let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-            description.set(
-                key,
-                text,
-                Arc::new(Origin { folder, ..setting.place }),
-            );
+            description.set(key, text, Arc::new(Origin { folder, ..setting.place }));
         }
         settings.finish().map(|()| description)
     }

@@ -86,8 +86,7 @@ impl Scenarios {
         }
         let used: Vec<bool> = headings.iter().map(|name| is_known(name)).collect();
         for row in &mut rows {
-            row.tidy(&used, separator)
-                .map_err(|error| error.at_line(row.line))?;
+            row.tidy(&used, separator).map_err(|error| error.at_line(row.line))?;
         }
         Ok(Self { path: path.to_owned(), headings, rows })
     }
@@ -121,7 +120,8 @@ impl Scenarios {
         let unused = self.headings.iter().filter(|it| !it.is_empty() && !is_used(it, further));
         let unused = unused.map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
         let name = input::name(&self.path);
-        (!unused.is_empty()).then(|| format!("{name}: these columns are no keys, and are ignored: {unused}"))
+        (!unused.is_empty())
+            .then(|| format!("{name}: these columns are no keys, and are ignored: {unused}"))
     }
 }
 

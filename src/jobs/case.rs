@@ -94,21 +94,6 @@ pub struct Schedule {
     pub(super) skipped: Skipped,
 }
 
-/// When each job starts. The jobs are in order of arrival, and none is wider than the cluster.
-pub(super) fn starts_s(
-    jobs: &[Job],
-    processors: u32,
-    policy: Policy,
-    max_passes: Option<u64>,
-) -> Vec<f64> {
-    match policy {
-        Policy::Fcfs => run(jobs, processors, Fcfs::default()),
-        Policy::Fpfs => run(jobs, processors, Fpfs::new(jobs, max_passes)),
-        Policy::Ljf => run(jobs, processors, Ljf::new(jobs)),
-        Policy::Easy => run(jobs, processors, Easy::new(jobs)),
-    }
-}
-
 #[derive(Debug, Clone)]
 pub(crate) struct Case {
     pub source: Source,
@@ -259,7 +244,12 @@ impl Case {
                 job.submit_s = origin_s + (job.submit_s - first_s) / self.load;
             }
         }
-        let starts_s = starts_s(&jobs, self.processors, policy, self.max_passes);
+        let starts_s = match policy {
+            Policy::Fcfs => run(&jobs, self.processors, Fcfs::default()),
+            Policy::Fpfs => run(&jobs, self.processors, Fpfs::new(&jobs, self.max_passes)),
+            Policy::Ljf => run(&jobs, self.processors, Ljf::new(&jobs)),
+            Policy::Easy => run(&jobs, self.processors, Easy::new(&jobs)),
+        };
         Ok(Schedule { jobs, starts_s, skipped })
     }
 }

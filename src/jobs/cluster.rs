@@ -40,7 +40,7 @@ impl Cluster<'_> {
     }
 }
 
-/// Returns when each job starts.
+/// Returns when each job starts. The jobs are in order of arrival, and none is wider than the cluster.
 pub(super) fn run(jobs: &[Job], processors: u32, mut queue: impl Queue) -> Vec<f64> {
     let (ends, starts_s) = (BinaryHeap::new(), vec![0.0; jobs.len()]);
     let mut cluster = Cluster { jobs, now_s: 0.0, free: processors, ends, starts_s };

@@ -31,8 +31,6 @@ mod recorded;
 mod results;
 mod simulation;
 mod sizing;
-#[cfg(test)]
-mod tests;
 mod workload;
 
 pub use self::case::Schedule;

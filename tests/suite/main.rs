@@ -5,6 +5,7 @@ mod engine;
 mod generate;
 mod properties;
 mod reference;
+mod tabular;
 mod vectors;
 
 #[cfg(feature = "cli")]
@@ -21,6 +22,8 @@ mod closed_forms;
 mod commands;
 #[cfg(feature = "cli")]
 mod faults;
+#[cfg(feature = "cli")]
+mod job_policies;
 #[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]

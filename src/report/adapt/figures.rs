@@ -1,5 +1,7 @@
 //! The charts of a time-stepping application.
 
+use std::ops::Range;
+
 use crate::adapt::{Experiment, Standing, Standings, Step};
 use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
 use crate::report::words::{count, round_time};
@@ -96,12 +98,13 @@ impl<'a> Series<'a> {
             let class = format!("curve hue{rank}{}", if rank == 0 { " lead" } else { "" });
             curves.push((class, agent.name.clone(), points(agent)));
         }
-        let values = |of| curves[of].iter().flat_map(|it: &(_, _, Vec<(_, f64)>)| &it.2).map(|it| it.1);
+        let values = |of: Range<usize>| curves[of].iter().flat_map(|it| &it.2).map(|it| it.1);
         let ceiling = most * values(1..3).fold(0.0, f64::max);
         let low = values(0..curves.len()).fold(f64::MAX, f64::min);
         let high = values(0..curves.len()).fold(0.0, f64::max);
         let is_cut = ceiling > low && high > ceiling;
-        let (high, cut) = if is_cut { (ceiling, "; higher values are cut off") } else { (high, "") };
+        let (high, cut) =
+            if is_cut { (ceiling, "; higher values are cut off") } else { (high, "") };
         let (top, bottom) = (10.0, 250.0);
         let times = Axis { positions: (bottom, top), ..Axis::around([low, high], false) };
         let (mut chart, steps) = self.chart(format!("{title}{cut}"), (top, bottom));
@@ -141,7 +144,8 @@ impl<'a> Series<'a> {
                     (top + height * above as f64 / bin.picks.iter().sum::<u64>() as f64).round()
                 };
                 let bins = self.bins[standing.contender].iter().enumerate();
-                let spans = Vec::from_iter(bins.map(|(at, bin)| (at, (y(bin, hue), y(bin, hue + 1)))));
+                let spans =
+                    Vec::from_iter(bins.map(|(at, bin)| (at, (y(bin, hue), y(bin, hue + 1)))));
                 // Neighbours with the same span share a rectangle.
                 for run in spans.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1.0 < run[0].1.1) {
                     let sides = [0, run.len()].map(|at| steps.at(self.edge(run[0].0 + at)));
@@ -149,7 +153,8 @@ impl<'a> Series<'a> {
                 }
             }
         }
-        let named = (0..).zip(picked).map(|(hue, it)| (format!("swatch hue{hue}"), it.1.to_string()));
+        let named =
+            (0..).zip(picked).map(|(hue, it)| (format!("swatch hue{hue}"), it.1.to_string()));
         chart.legend(named.chain(others));
         chart
     }

@@ -51,7 +51,8 @@ impl<'a> Chapter<'a> {
     }
 
     fn findings(&self) -> Vec<String> {
-        let Standings { best_fixed, oracle, agents, fixed, tolerance, nominal, .. } = &self.standings;
+        let Standings { best_fixed, oracle, agents, fixed, tolerance, nominal, .. } =
+            &self.standings;
         let (application, leader) = (&self.experiment.application, &agents[0]);
         // With several loops, a chunk size that is a share of the loop is another number in each.
         let best_fixed = match &application.loops[..] {
@@ -122,7 +123,10 @@ fn by_agent(chapters: &[Chapter]) -> Table {
         vec![it.agent, mean, worst, wins, gap_closed(it.mean_gap_closed)]
     };
     let summaries = Summary::of(chapters.iter().map(|it| &it.standings));
-    table("<agent|over best fixed: mean|worst|beats it|mean gap closed", summaries.into_iter().map(row))
+    table(
+        "<agent|over best fixed: mean|worst|beats it|mean gap closed",
+        summaries.into_iter().map(row),
+    )
 }
 
 fn by_application(chapters: &[Chapter]) -> Table {

@@ -99,7 +99,7 @@ pub(super) fn verdicts(confusions: &[Confusion]) -> Chart {
     for (hue, (curve, name)) in curves.into_iter().zip(["sensitivity", "specificity"]).enumerate() {
         plot.path(&format!("curve hue{hue}"), curve.clone());
         plot.dots(&format!("point hue{hue}"), curve);
-        plot.legend([(format!("curve hue{hue}"), name.to_owned())]);
+        plot.chart.legend([(format!("curve hue{hue}"), name.to_owned())]);
     }
     plot.chart
 }

@@ -2,11 +2,40 @@
 
 use std::cmp::Reverse;
 
+use loopcast::jobs::{Job, Log, LogOptions, Mark, Policy, Schedule, Simulation, Source};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::case::starts_s;
-use super::job::{Job, Policy};
+use crate::support::Desk;
+
+/// A job's submit time, run time and estimate, and its width.
+type Record = ([f64; 3], u32);
+
+/// Each policy's schedule of a log with these jobs.
+fn schedules(
+    records: &[Record],
+    processors: u32,
+    max_passes: Option<u64>,
+) -> Vec<(Policy, Schedule)> {
+    let line = |(id, ([submit_s, run_s, estimate_s], width)): (usize, &Record)| {
+        format!(
+            "{id} {submit_s} -1 {run_s} {width} -1 -1 -1 {estimate_s} -1 1{}\n",
+            " -1".repeat(7)
+        )
+    };
+    let (desk, mut options) = (Desk::new(), LogOptions::default());
+    desk.write("jobs.swf", records.iter().enumerate().map(line).collect::<String>());
+    options.decimal = Some(Mark::Point);
+    let log = Log::read(desk.path("jobs.swf"), &options, &()).unwrap();
+    let mut simulation = Simulation::new(Source::Log(log.into()));
+    simulation.set("processors", processors).unwrap();
+    if let Some(most) = max_passes {
+        simulation.set("max_passes", most).unwrap();
+    }
+    let results = simulation.run(&()).unwrap();
+    assert_eq!((results.jobs, results.rows().len()), (records.len(), 4));
+    results.rows().iter().map(|row| (row.policy, row.schedule().unwrap())).collect()
+}
 
 fn plain(jobs: &[Job], processors: u32, policy: Policy, max_passes: Option<u64>) -> Vec<f64> {
     let (mut starts, mut passes) = (vec![f64::NAN; jobs.len()], vec![0; jobs.len()]);
@@ -55,7 +84,7 @@ fn plain(jobs: &[Job], processors: u32, policy: Policy, max_passes: Option<u64>)
 }
 
 /// Small whole times make many ties. Large clusters give many widths, and so several tiers of trees.
-fn workloads(most_jobs: usize) -> impl Strategy<Value = (Vec<Job>, u32)> {
+fn workloads(most_jobs: usize) -> impl Strategy<Value = (Vec<Record>, u32)> {
     let sizes = (prop_oneof![1..12_u32, 12..2000_u32], 1..8_u32, 1..4_u32);
     sizes.prop_flat_map(move |(processors, gap, share)| {
         let job = (0..gap, 1..20_u32, 0..15_u32, 1..=processors.div_ceil(share));
@@ -64,7 +93,7 @@ fn workloads(most_jobs: usize) -> impl Strategy<Value = (Vec<Job>, u32)> {
             let job = |(gap, run, slack, width): (u32, u32, u32, u32)| {
                 submit_s += f64::from(gap);
                 let estimate_s = f64::from(run + slack.saturating_sub(4));
-                Job { submit_s, run_s: run.into(), estimate_s, width, record: 0 }
+                ([submit_s, run.into(), estimate_s], width)
             };
             (drawn.into_iter().map(job).collect(), processors)
         })
@@ -76,8 +105,7 @@ proptest! {
 
     #[test]
     fn every_start_is_the_plain_one((jobs, processors) in workloads(90), max_passes in prop::option::of(0..5_u64)) {
-        for policy in Policy::ALL {
-            let found = starts_s(&jobs, processors, policy, max_passes);
+        for (policy, Schedule { jobs, starts_s: found, .. }) in schedules(&jobs, processors, max_passes) {
             prop_assert_eq!(found, plain(&jobs, processors, policy, max_passes), "{}", policy);
         }
     }
@@ -88,11 +116,8 @@ proptest! {
         unit_s in 0.01..3.0,
         max_passes in prop::option::of(0..5_u64),
     ) {
-        for job in &mut jobs {
-            [&mut job.submit_s, &mut job.run_s, &mut job.estimate_s].into_iter().for_each(|it| *it *= unit_s);
-        }
-        for policy in Policy::ALL {
-            let starts = starts_s(&jobs, processors, policy, max_passes);
+        jobs.iter_mut().flat_map(|job| &mut job.0).for_each(|time_s| *time_s *= unit_s);
+        for (policy, Schedule { jobs, starts_s: starts, .. }) in schedules(&jobs, processors, max_passes) {
             for (job, &now) in jobs.iter().zip(&starts) {
                 let running = jobs.iter().zip(&starts).filter(|it| (*it.1..it.1 + it.0.run_s).contains(&now));
                 prop_assert!(now >= job.submit_s, "{}", policy);
@@ -104,13 +129,9 @@ proptest! {
 
 #[test]
 fn easy_is_the_plain_one_among_hundreds_of_widths() {
-    let job = |at: u32| Job {
-        submit_s: f64::from(at / 4),
-        run_s: f64::from(1 + at * 7 % 5),
-        estimate_s: f64::from(5 + at * 11 % 13),
-        width: 1 + at * 131 % 307,
-        record: at,
-    };
-    let jobs: Vec<Job> = (0..400).map(job).collect();
-    assert_eq!(starts_s(&jobs, 700, Policy::Easy, None), plain(&jobs, 700, Policy::Easy, None));
+    let job =
+        |at: u32| ([at / 4, 1 + at * 7 % 5, 5 + at * 11 % 13].map(f64::from), 1 + at * 131 % 307);
+    let all = schedules(&Vec::from_iter((0..400).map(job)), 700, None);
+    let (_, easy) = all.iter().find(|it| it.0 == Policy::Easy).unwrap();
+    assert_eq!(easy.starts_s, plain(&easy.jobs, 700, Policy::Easy, None));
 }
