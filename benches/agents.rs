@@ -11,7 +11,7 @@ const TABULAR: [&str; 5] =
 fn per_step(criterion: &mut Criterion) {
     let all = Technique::portfolio();
     let mut agents = vec![("default".to_owned(), Agent::new(&all, 1 << 16, 64).unwrap())];
-    // The published set-up, and the dearest policy.
+    // The published set-up, and the slowest policy.
     for name in
         TABULAR.iter().flat_map(|it| [it.to_string(), format!("{it}:reward=mix,policy=softmax")])
     {
@@ -20,7 +20,7 @@ fn per_step(criterion: &mut Criterion) {
     for (name, mut agent) in agents {
         let (mut generator, mut step) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
         criterion.bench_function(&format!("step/{name}"), |bencher| {
-            // Times are noisy, and change every 50 steps, so that the agent never comes to rest.
+            // Times are noisy, and change every 50 steps, so that the agent keeps making decisions.
             bencher.iter(|| {
                 step += 1;
                 let place = all.binary_search(&agent.pick()).unwrap();

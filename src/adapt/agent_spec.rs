@@ -4,7 +4,7 @@ use crate::agent::hyperparameters::{Hyperparameters, Policy, Reward, Update};
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::parameters::Parameters;
 use crate::scenario::random::{Generator, log_uniform, unit};
-use crate::study::ranking::Nominal;
+use crate::study::Nominal;
 
 /// An agent before it has a loop and a seed.
 #[derive(Debug, Clone)]

@@ -12,7 +12,7 @@ use crate::files::ScenarioSource;
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
-use crate::study::ranking::Nominal;
+use crate::study::Nominal;
 use crate::technique::Technique;
 
 /// Past this many runs, an experiment would take many hours.

@@ -16,7 +16,8 @@ use crate::agent::reward::Observation;
 use crate::engine::{Outcome, Run};
 use crate::error::Result;
 use crate::scenario::{Scenario, limits};
-use crate::study::ranking::{Nominal, at_nominal};
+use crate::study::Nominal;
+use crate::study::ranking::at_nominal;
 use crate::technique::weighted::History;
 
 /// How a track chooses its techniques.
@@ -60,9 +61,12 @@ struct RunKey {
 struct Cache {
     /// By [`RunKey::variant`]; `None` where a nominal scenario is the actual one, or is not needed.
     variants: [Option<Scenario>; 3],
-    /// Each run that has ended, and what AWF has measured by then.
-    done: HashMap<RunKey, Option<(LoopRun, Option<Arc<History>>)>>,
+    /// `None` while the engine has the run.
+    done: HashMap<RunKey, Option<Ended>>,
 }
+
+/// A run that has ended, and what AWF has measured by then.
+type Ended = (LoopRun, Option<Arc<History>>);
 
 pub(super) struct Replication<'a> {
     experiment: &'a Experiment,

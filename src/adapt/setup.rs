@@ -13,7 +13,7 @@ use crate::files::{ScenarioSource, steps};
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::Recipe;
 use crate::scenario::units;
-use crate::study::ranking::Nominal;
+use crate::study::Nominal;
 use crate::technique::{Technique, or_portfolio};
 
 const MOST_STEPS: u64 = 1 << 30;

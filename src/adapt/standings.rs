@@ -8,7 +8,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::experiment::{Contender, Experiment, Oracle};
 use super::totals::{Flexibility, Totals};
 use crate::files::Assumed;
-use crate::study::ranking::Nominal;
+use crate::study::Nominal;
 use crate::technique::Technique;
 
 /// A share of a smaller gap than this, against the oracle's total, would be mostly noise.

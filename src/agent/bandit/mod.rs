@@ -5,7 +5,7 @@
 //! conditions. All times are logarithms of seconds, so a difference of 0.01 is about 1%. A
 //! technique's *gap* is its time less that of the best one.
 //!
-//! `benches/fit_agent` scores and fits the constants of this module, other than those of `samples`.
+//! `scripts/fit-agent` fits the constants of this module, other than those of `samples`.
 
 mod detector;
 mod forecast;

@@ -8,7 +8,7 @@ use super::document::{Block, Document, Table};
 use super::words::{count, percent, round_figure, time};
 use crate::adapt::{Experiment, Oracle, Standing, Standings, Summary};
 use crate::files::output::lines;
-use crate::study::ranking::Nominal;
+use crate::study::Nominal;
 
 /// One application's part of the report.
 pub(crate) struct Chapter<'a> {
