@@ -9,7 +9,7 @@ use super::sections::{Level, Section};
 use super::setup;
 use crate::agent::hyperparameters::Hyperparameters;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::description::{self, Description};
+use crate::files::description::Description;
 use crate::files::inputs::Files;
 use crate::files::settings::Origin;
 use crate::scenario::random::Seed;
@@ -115,7 +115,7 @@ impl Applications {
         let (file, plain, mut all) = (&self.file, [Section::default()], Vec::new());
         for own in if file.applications.is_empty() { &plain[..] } else { &file.applications } {
             let mut cells = vec![file.under(own).under(&self.overrides)];
-            for key in description::keys() {
+            for key in Description::keys() {
                 let Some(list) = cells[0].entries.get(key).filter(|it| it.texts.len() > 1) else {
                     continue;
                 };

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::files::description::{self, Description, LOOP_KEYS};
+use crate::files::description::{Description, LOOP_KEYS};
 use crate::files::settings::{Origin, Settings};
 
 const PRESETS: [(&str, &str); 2] = [
@@ -48,10 +48,10 @@ impl Level {
     fn keys(self) -> Vec<&'static str> {
         match self {
             Self::File | Self::Application => {
-                RUN_KEYS.into_iter().chain(description::keys()).collect()
+                RUN_KEYS.into_iter().chain(Description::keys()).collect()
             }
             Self::Loop => ["name"].into_iter().chain(LOOP_KEYS).collect(),
-            Self::Phase => ["steps", "drift"].into_iter().chain(description::keys()).collect(),
+            Self::Phase => ["steps", "drift"].into_iter().chain(Description::keys()).collect(),
             Self::LoopPhase => ["steps", "drift"].into_iter().chain(LOOP_KEYS).collect(),
         }
     }
@@ -203,7 +203,7 @@ impl Section {
     }
 
     pub fn set_description(&mut self, mut description: Description) {
-        for key in description::keys() {
+        for key in Description::keys() {
             let cost_values = description.cost_values.take_if(|_| key == "costs");
             let Some((text, origin)) = description.remove(key) else { continue };
             self.entries.insert(key, Entry { texts: vec![text], origin, cost_values });
@@ -257,7 +257,7 @@ impl Section {
     /// The keys that describe a scenario.
     pub fn description(&self) -> Result<Description> {
         let mut description = Description::default();
-        for key in description::keys() {
+        for key in Description::keys() {
             let Some(text) = self.text(key)? else { continue };
             description.set(key, text, self.entries[key].origin.clone());
         }

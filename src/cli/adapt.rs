@@ -193,7 +193,7 @@ impl Adapt {
         if let Some(page) = page {
             page.commit_file(&report::page(chapters, settings).html())?;
         }
-        let json = print::merged([json!({"backend": usage.backend()}), json!(usage), answer]);
+        let json = print::merged([print::usage(usage), answer]);
         print::result(common, json, || text + &assumed_line(&experiments))
     }
 }

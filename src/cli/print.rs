@@ -63,8 +63,8 @@ pub(super) fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
 }
 
 /// Where an engine's runs were simulated, as fields of a result.
-pub(super) fn usage(engine: &crate::Engine) -> Value {
-    merged([json!({"backend": engine.usage().backend()}), json!(engine.usage())])
+pub(super) fn usage(usage: crate::Usage) -> Value {
+    merged([json!({"backend": usage.backend()}), json!(usage)])
 }
 
 /// Aligned columns. A heading that starts with `<` is of a column of text, aligned left.

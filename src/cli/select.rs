@@ -111,7 +111,7 @@ impl Picker {
     }
 
     fn usage(&self) -> Value {
-        print::merged(self.engine.as_ref().map(print::usage))
+        print::merged(self.engine.as_ref().map(|it| print::usage(it.usage())))
     }
 }
 

@@ -113,7 +113,7 @@ impl Simulate {
         }
         let ((tasks, workers), assumed) = (source.size(), source.assumed());
         let scenario = json!({"tasks": tasks, "workers": workers, "samples": study.draws(), "assumed": assumed});
-        let about = print::merged([print::usage(engine), scenario]);
+        let about = print::merged([print::usage(engine.usage()), scenario]);
         print::result(common, Answer { about, verdict }, || {
             verdict.text(self.all || !self.technique.is_empty()) + &scenario::assumed_line(source)
         })

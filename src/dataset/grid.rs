@@ -11,7 +11,7 @@ use super::drawn::{Ids, MOST_SCENARIOS, Repeats};
 use super::factor::Factor;
 use super::halton;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::files::description::{self, Description, LOOP_KEYS, MACHINE_KEYS};
+use crate::files::description::{Description, LOOP_KEYS, MACHINE_KEYS};
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
 use crate::files::settings::{Origin, Settings};
@@ -73,7 +73,7 @@ impl Grid {
         })? == Some(true);
         let (mut factors, mut primes) = (Vec::<Keyed>::new(), halton::primes());
         let mut id = seed.nth(repeats.group_size).nth(fills.into());
-        for key in description::keys() {
+        for key in Description::keys() {
             let Some(setting) = settings.take(key) else { continue };
             let factor = Factor::parse(key, &setting.value).map_err(|e| setting.place.locate(e))?;
             id = id.of(key).of(&setting.value.to_string());

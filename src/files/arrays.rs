@@ -1,6 +1,7 @@
 //! Costs in structured files: NumPy arrays, JSON arrays and objects, and WfFormat instances.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use npyz::{DType, NpyFile, TypeChar};
 use serde::Deserialize;
@@ -17,9 +18,7 @@ const NPY_FIX: &str =
     "save one column of numbers, as in numpy.save(file, costs.astype(float).ravel())";
 
 pub(super) fn from_npy(bytes: &[u8]) -> Result<Vec<f64>> {
-    let damaged = |cause: std::io::Error| {
-        Error::input(format!("the NumPy file is truncated or damaged: {cause}"))
-    };
+    let damaged = |cause| Error::input(format!("the NumPy file is truncated or damaged: {cause}"));
     // Records have nested brackets in their header, which take the parser exponential time.
     let header =
         bytes.get(10..).unwrap_or_default().split(|&byte| byte == b'}').next().unwrap_or_default();
@@ -27,38 +26,32 @@ pub(super) fn from_npy(bytes: &[u8]) -> Result<Vec<f64>> {
         refuse!("the array holds records; {NPY_FIX}");
     }
     let file = NpyFile::new(bytes).map_err(damaged)?;
-    if file.shape().iter().filter(|&&length| length != 1).count() > 1 {
-        refuse!(
-            "the array has the shape {:?}, so the tasks' order is unclear; {NPY_FIX}",
-            file.shape()
-        );
+    let shape = file.shape();
+    if shape.iter().filter(|&&length| length != 1).count() > 1 {
+        refuse!("the array has the shape {shape:?}, so the tasks' order is unclear; {NPY_FIX}");
     }
     if file.len() > bytes.len() as u64 {
         refuse!("the NumPy file is truncated: its header promises {} values", file.len());
     }
-    macro_rules! values {
-        ($element:ty) => {
-            file.into_vec::<$element>()
-                .map_err(damaged)?
-                .into_iter()
-                .map(|value| value as f64)
-                .collect()
-        };
-    }
     let DType::Plain(element) = file.dtype() else { refuse!("the array holds records; {NPY_FIX}") };
-    Ok(match (element.type_char(), element.size_field()) {
-        (TypeChar::Float, 8) => file.into_vec().map_err(damaged)?,
-        (TypeChar::Float, 4) => values!(f32),
-        (TypeChar::Int, 8) => values!(i64),
-        (TypeChar::Int, 4) => values!(i32),
-        (TypeChar::Int, 2) => values!(i16),
-        (TypeChar::Int, 1) => values!(i8),
-        (TypeChar::Uint, 8) => values!(u64),
-        (TypeChar::Uint, 4) => values!(u32),
-        (TypeChar::Uint, 2) => values!(u16),
-        (TypeChar::Uint, 1) => values!(u8),
+    let values = match (element.type_char(), element.size_field()) {
+        (TypeChar::Float, 8) => file.into_vec(),
+        (TypeChar::Float, 4) => floats(file, f32::into),
+        (TypeChar::Int, 8) => floats(file, |it: i64| it as f64),
+        (TypeChar::Int, 4) => floats(file, i32::into),
+        (TypeChar::Int, 2) => floats(file, i16::into),
+        (TypeChar::Int, 1) => floats(file, i8::into),
+        (TypeChar::Uint, 8) => floats(file, |it: u64| it as f64),
+        (TypeChar::Uint, 4) => floats(file, u32::into),
+        (TypeChar::Uint, 2) => floats(file, u16::into),
+        (TypeChar::Uint, 1) => floats(file, u8::into),
         _ => refuse!("the array has the type {element}; {NPY_FIX}"),
-    })
+    };
+    values.map_err(damaged)
+}
+
+fn floats<T: npyz::Deserialize>(file: NpyFile<&[u8]>, cast: fn(T) -> f64) -> io::Result<Vec<f64>> {
+    Ok(file.into_vec()?.into_iter().map(cast).collect())
 }
 
 /// Whether text starts as a JSON array or object does, and not as a title in brackets.

@@ -85,7 +85,7 @@ pub(super) fn note_on_lost_cost(costs: &Costs) -> Option<String> {
     ))
 }
 
-pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Recording> {
+fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Result<Recording> {
     if bytes.starts_with(arrays::NPY_MAGIC) {
         return schedulable(Recording::of_numbers(arrays::from_npy(bytes)?, how.unit)?);
     }

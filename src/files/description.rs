@@ -11,7 +11,7 @@ use super::inputs::Files;
 use super::number::Mark;
 use super::reading::Reading;
 use super::settings::{Origin, Settings, scalar};
-use super::simgrid::Site;
+use super::simgrid::{Link, Site};
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::memory;
@@ -63,10 +63,6 @@ pub struct Description {
     pub(crate) cost_values: Option<Arc<Vec<f64>>>,
 }
 
-pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
-    LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS)
-}
-
 impl Description {
     /// A description with no settings.
     pub fn new() -> Self {
@@ -76,19 +72,31 @@ impl Description {
     /// Reads a scenario file. Relative paths in it start from its folder.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(&input::bytes(path, input::DESCRIPTION_BYTES)?, path)
-            .map_err(|error| error.about_file(path))
+        let bytes = input::bytes(path, input::DESCRIPTION_BYTES)?;
+        let text = input::text(&bytes).map_err(input::at_fault(path))?;
+        let mut settings = Settings::parse(&text, &input::name(path))?;
+        let mut description = Self::default();
+        for key in Self::keys() {
+            let Some(setting) = settings.take(key) else { continue };
+            let files = setting.value.as_array().filter(|it| key == "costs" && !it.is_empty());
+            let values = files.map_or(std::slice::from_ref(&setting.value), Vec::as_slice);
+            let texts = values.iter().map(scalar).collect::<Result<Vec<_>>>();
+            let text = texts.map_err(|error| setting.place.locate(error))?.join(NEXT_FILE);
+            let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+            description.set(key, text, Arc::new(Origin { folder, ..setting.place }));
+        }
+        settings.finish().map(|()| description)
     }
 
     /// Every key that a description can have.
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        keys()
+        LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS)
     }
 
     /// Sets a key, replacing any value that it had. It fails only if there is no such key.
     pub fn with(self, key: &str, value: impl Display) -> Result<Self> {
-        let Some(key) = keys().find(|known| *known == key) else {
-            let all = keys().collect::<Vec<_>>().join(", ");
+        let Some(key) = Self::keys().find(|known| *known == key) else {
+            let all = Self::keys().collect::<Vec<_>>().join(", ");
             return Err(Error::input(format!("unknown key; the keys are {all}")).of_setting(key));
         };
         Ok(self.with_text(key, value.to_string()))
@@ -115,23 +123,6 @@ impl Description {
     /// The value of a key, if it has one.
     pub fn text(&self, key: &str) -> Option<&str> {
         self.entries.get(key).map(|entry| entry.0.as_str())
-    }
-
-    pub(super) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let name = input::name(path);
-        let mut settings =
-            Settings::parse(&input::text(bytes).map_err(|error| error.at(&name))?, &name)?;
-        let mut description = Self::default();
-        for key in keys() {
-            let Some(setting) = settings.take(key) else { continue };
-            let files = setting.value.as_array().filter(|it| key == "costs" && !it.is_empty());
-            let values = files.map_or(std::slice::from_ref(&setting.value), Vec::as_slice);
-            let texts = values.iter().map(scalar).collect::<Result<Vec<_>>>();
-            let text = texts.map_err(|error| setting.place.locate(error))?.join(NEXT_FILE);
-            let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-            description.set(key, text, Arc::new(Origin { folder, ..setting.place }));
-        }
-        settings.finish().map(|()| description)
     }
 
     pub(crate) fn set(&mut self, key: &'static str, text: String, origin: Arc<Origin>) {
@@ -162,17 +153,16 @@ impl Description {
     pub(crate) fn resolve(&self, files: &mut Files) -> Result<Recipe> {
         let site = self.path("platform").map(|path| files.site(&path, self.text("master")));
         let site = site.transpose()?;
-        let (machine, mut network) = (self.machine(site.as_deref(), files)?, Network::default());
-        if let Some(link) = site.and_then(|site| site.link) {
-            (network.latency_s, network.bandwidth) = (link.latency_s, link.bandwidth);
-        }
+        let (machine, usual) = (self.machine(site.as_deref(), files)?, Network::default());
+        let link = site.map_or(Link::NONE, |site| site.link);
         let time = |text: &str| limits::TIME.check("the time", units::seconds(text)?);
-        let Network { overhead_s, latency_s, bandwidth, message_bytes } = network;
         let network = Network {
-            overhead_s: self.value("overhead", time)?.unwrap_or(overhead_s),
-            latency_s: self.value("latency", time)?.unwrap_or(latency_s),
-            bandwidth: self.value("bandwidth", units::bytes_per_second)?.unwrap_or(bandwidth),
-            message_bytes: self.value("message_bytes", units::count)?.unwrap_or(message_bytes),
+            overhead_s: self.value("overhead", time)?.unwrap_or(usual.overhead_s),
+            latency_s: self.value("latency", time)?.unwrap_or(link.latency_s),
+            bandwidth: self.value("bandwidth", units::bytes_per_second)?.unwrap_or(link.bandwidth),
+            message_bytes: self
+                .value("message_bytes", units::count)?
+                .unwrap_or(usual.message_bytes),
         };
         let recipe = Recipe { costs: self.costs(machine.workers(), files)?, machine, network };
         memory::check(recipe.bytes(), "the scenario").map(|()| recipe)
@@ -202,7 +192,7 @@ impl Description {
         self.forbid(&["availability"], why)?;
         let (mark, cycle_s) = (self.mark()?, self.value("availability_cycle", units::seconds)?);
         Machine::with_traces(speeds, files.traces(&path, mark, cycle_s)?)
-            .map_err(|error| error.about_file(&path).at(input::name(&path)))
+            .map_err(input::at_fault(&path))
     }
 
     fn speeds(&self, site: Option<&Site>) -> Result<Speeds> {
@@ -242,12 +232,11 @@ impl Description {
             0.0 => limits::tasks(0),
             tasks => limits::tasks(tasks.round().max(1.0) as u64),
         };
-        let tasks = match self.value("tasks", |text| limits::tasks(units::count(text)?))? {
-            None => self.value("tasks_per_worker", per_worker)?,
-            tasks => self
-                .forbid(&["tasks_per_worker"], "the number of tasks is given twice")
-                .map(|()| tasks)?,
-        };
+        let tasks = self.value("tasks", |text| limits::tasks(units::count(text)?))?;
+        if tasks.is_some() {
+            self.forbid(&["tasks_per_worker"], "the number of tasks is given twice")?;
+        }
+        let tasks = tasks.or(self.value("tasks_per_worker", per_worker)?);
         let shape = self.value("shape", Shape::parse)?.unwrap_or(Shape::Flat);
         let drawn = |tasks| self.value("cost", |text| Costs::drawn(tasks, text, unit, shape));
         match tasks.map(drawn).transpose()?.flatten() {
@@ -263,14 +252,13 @@ impl Description {
     pub(crate) fn reading(&self) -> Result<Reading> {
         let [column, minus, task_kind] =
             ["column", "minus", "task_kind"].map(|key| self.text(key).map(str::to_owned));
-        let longest_first = self.value("order", |text| match text.to_lowercase().as_str() {
+        let order = self.value("order", |text| match text.to_lowercase().as_str() {
             "given" => Ok(false),
             "longest-first" => Ok(true),
             _ => refuse!("{} is not an order; use given or longest-first", quoted(text)),
         })?;
-        let (unit, longest_first) =
-            (self.value("cost_unit", CostUnit::parse)?, longest_first == Some(true));
-        Ok(Reading { column, minus, task_kind, unit, mark: self.mark()?, longest_first })
+        let (unit, mark) = (self.value("cost_unit", CostUnit::parse)?, self.mark()?);
+        Ok(Reading { column, minus, task_kind, unit, mark, longest_first: order == Some(true) })
     }
 
     fn mark(&self) -> Result<Option<Mark>> {

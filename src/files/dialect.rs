@@ -145,9 +145,9 @@ impl Separator {
         let mut rows = 0;
         let found = self.rows(data, |row| {
             rows += 1;
-            let is_name = data[row.offset..].starts_with('"') && is_number(row.cell(0))
-                || data[row.offset..].starts_with('"') && self != Self::Byte(b',')
-                || may_count && row.cell(0).parse() == Ok(rows);
+            let (is_quoted, first) = (data[row.offset..].starts_with('"'), row.cell(0));
+            let is_name = is_quoted && (is_number(first) || self != Self::Byte(b','))
+                || may_count && first.parse() == Ok(rows);
             let is_longer =
                 row.len() == header.len() + 1 && (rows > 1 || !row.cell(header.len()).is_empty());
             match is_name && is_longer {
@@ -158,10 +158,6 @@ impl Separator {
         found.break_value().unwrap_or(rows > 0)
     }
 
-    fn byte(self) -> Option<u8> {
-        if let Self::Byte(byte) = self { Some(byte) } else { None }
-    }
-
     /// Calls `visit` on each row that is not blank, until it breaks.
     pub fn rows<B>(
         self,
@@ -170,7 +166,7 @@ impl Separator {
     ) -> ControlFlow<B> {
         // Only quotes make splitting hard.
         let has_quotes = contains(text, b'"');
-        let Some(byte) = self.byte().filter(|_| has_quotes) else {
+        let (Self::Byte(byte), true) = (self, has_quotes) else {
             let mut cells = Vec::new();
             for line in lines(text) {
                 cells.clear();

@@ -34,8 +34,6 @@ pub(crate) mod simgrid;
 pub(crate) mod source;
 pub(crate) mod steps;
 pub(crate) mod table;
-#[cfg(test)]
-mod tests;
 mod traces;
 pub(crate) mod value;
 

@@ -18,7 +18,7 @@ pub(crate) fn parse_file<T>(
     let (name, mut own_notes) = (input::name(path), Vec::new());
     let parsed = parse(&input::bytes(path, most_bytes)?, &mut own_notes);
     notes.extend(own_notes.iter().map(|note| format!("{name}: {note}")));
-    parsed.map_err(|error| error.about_file(path).at(name))
+    parsed.map_err(input::at_fault(path))
 }
 
 /// The settings that say how to read a cost file.
@@ -32,12 +32,9 @@ pub(crate) struct Reading {
     pub longest_first: bool,
 }
 
-/// A unit that a file names, and the text that names it.
-pub(super) type NamedUnit<'a> = Option<(CostUnit, &'a str)>;
-
 impl Reading {
-    /// The unit of plain numbers: the one that the file names, or else that of the settings.
-    pub(super) fn stated_unit(&self, named: NamedUnit) -> Result<Option<CostUnit>> {
+    /// The unit of plain numbers: the one that some text of the file names, or else the settings'.
+    pub(super) fn stated_unit(&self, named: Option<(CostUnit, &str)>) -> Result<Option<CostUnit>> {
         match (named, self.unit) {
             (Some((named, name)), Some(given)) if named != given => refuse!(
                 "{} names another unit than `cost_unit`; drop that setting, or mend the name",

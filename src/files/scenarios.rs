@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Continue;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::description::{self, Description};
+use super::description::Description;
 use super::dialect::{Separator, without_comments};
 use super::number::Mark;
 use super::settings::Origin;
@@ -31,7 +31,7 @@ pub(crate) fn heading(text: &str) -> String {
 }
 
 fn is_used(heading: &String, further: &[String]) -> bool {
-    further.contains(heading) || description::keys().any(|key| key == heading)
+    further.contains(heading) || Description::keys().any(|key| key == heading)
 }
 
 impl Scenarios {
@@ -41,7 +41,7 @@ impl Scenarios {
             .map_err(input::at_fault(path))
     }
 
-    pub(super) fn parse(bytes: &[u8], path: &Path, further: &[String]) -> Result<Self> {
+    fn parse(bytes: &[u8], path: &Path, further: &[String]) -> Result<Self> {
         let text = input::text(bytes)?;
         let text = without_comments(&text);
         let is_known = |cell: &str| is_used(&heading(cell.trim().trim_matches('"')), further);
@@ -56,7 +56,7 @@ impl Scenarios {
             Some((line, separator.or(is_known(line).then_some(Separator::None))?))
         });
         let Some((header, separator)) = header else {
-            let keys: Vec<&str> = description::keys().collect();
+            let keys: Vec<&str> = Description::keys().collect();
             refuse!("no row names the columns; head them with any of {}", keys.join(", "));
         };
         let start = header.as_ptr() as usize - text.as_ptr() as usize;
@@ -108,7 +108,7 @@ impl Scenarios {
     pub fn apply(&self, row: usize, further: &[String], description: &mut Description) {
         let cells = self.headings.iter().zip(self.cells(row));
         for (name, cell) in cells.filter(|it| !further.contains(it.0)) {
-            if let Some(key) = description::keys().find(|key| key == name && !cell.is_empty()) {
+            if let Some(key) = Description::keys().find(|key| key == name && !cell.is_empty()) {
                 let origin = Origin::in_file(&self.path, self.rows[row].line, key);
                 description.set(key, cell.clone(), Arc::new(origin));
             }

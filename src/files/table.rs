@@ -10,7 +10,7 @@ use super::dialect::{Row, SAMPLE_LINES, Separator, contains, lines, without_comm
 use super::headings::unit_in;
 use super::number::{Mark, is_missing, is_number};
 use super::value::{Value, has_unit, is_value};
-use crate::disk::input::line_at;
+use crate::disk::input::{Lines, line_at};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
 
@@ -18,7 +18,7 @@ const MOST_COLUMNS: usize = 10_000;
 
 pub(crate) struct Table<'a> {
     text: Cow<'a, str>,
-    separator: Separator,
+    pub separator: Separator,
     mark: Option<Mark>,
     /// The header's cells; none if there is no header.
     pub names: Vec<String>,
@@ -55,14 +55,11 @@ impl<'a> Table<'a> {
                 if names_column(above.trim().trim_matches('"')) {
                     return Self::lay_out(table.text, Separator::None, mark);
                 }
-                Err(table.fault(
-                    line.as_ptr() as usize - table.text.as_ptr() as usize,
-                    format!(
-                        "{} may be one number or several columns; give `decimal = comma` for a decimal \
-                         comma, or `decimal = point` and `column` with a number",
-                        quoted(line)
-                    ),
-                ))
+                let offset = line.as_ptr() as usize - table.text.as_ptr() as usize;
+                let fix = "give `decimal = comma` for a decimal comma, or `decimal = point` and \
+                           `column` with a number";
+                let what = format!("{} may be one number or several columns; {fix}", quoted(line));
+                Err(table.fault(offset, what))
             }
             _ => Ok(table),
         }
@@ -113,10 +110,6 @@ impl<'a> Table<'a> {
         })
     }
 
-    pub fn separator(&self) -> Separator {
-        self.separator
-    }
-
     /// The text from the end of the header on, and the line on which that starts.
     pub fn data(&self) -> (&str, usize) {
         (&self.text[self.start..], line_at(&self.text, self.start))
@@ -146,13 +139,8 @@ impl<'a> Table<'a> {
 
     /// As [`rows`](Self::rows), with each row's line.
     pub fn numbered_rows(&self, mut visit: impl FnMut(usize, &Row) -> Result<()>) -> Result<()> {
-        let (mut line, mut counted) = (1, 0);
-        self.rows(|row| {
-            let offset = self.start + row.offset;
-            line += line_at(&self.text[counted..], offset - counted) - 1;
-            counted = offset;
-            visit(line, row)
-        })
+        let lines = Lines::of(&self.text);
+        self.rows(|row| visit(lines.at(self.start + row.offset), row))
     }
 
     fn lay_out(text: Cow<'a, str>, separator: Separator, mark: Option<Mark>) -> Result<Self> {

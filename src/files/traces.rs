@@ -57,10 +57,8 @@ pub(super) fn parse(
             ),
         };
         let value = number(row.cell(value), mark, "value")? / if in_percent { 100.0 } else { 1.0 };
-        stamps
-            .entry(index as u32)
-            .or_default()
-            .push((time_s, limits::AVAILABILITY.check("the value", value)?));
+        let value = limits::AVAILABILITY.check("the value", value)?;
+        stamps.entry(index as u32).or_default().push((time_s, value));
         Ok(())
     })?;
     let earliest_s = stamps.values().flatten().map(|stamp| stamp.0).fold(f64::INFINITY, f64::min);

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::chart::{Axis, Chart, RIGHT, WIDTH};
+use super::chart::{Axis, Chart, RIGHT};
 use super::words::{count, scaled};
 use crate::bench::TECHNIQUES;
 use crate::bench::throughput::{BATCHES, ENGINES, Point, WORKERS};

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::words::round_figure;
 
 /// The width of a wide chart, and the edges of its plotting area.
-pub(super) const WIDTH: f64 = 900.0;
+const WIDTH: f64 = 900.0;
 pub(super) const LEFT: f64 = 110.0;
 pub(super) const RIGHT: f64 = WIDTH - 30.0;
 /// The left edge of a small chart's plotting area, and of every legend.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use super::draws::Nominal;
-use super::draws::Study;
+use super::draws::{Nominal, Study};
 use crate::engine::{Engine, Outcome, Run};
 use crate::error::{Result, refuse};
 use crate::jobs::Observer;
 use crate::scenario::Scenario;
 use crate::technique::{Technique, or_portfolio};
 
+/// The tolerance of a study that sets none.
 pub(crate) const TOLERANCE: f64 = 1.5;
 /// τ is kept for each draw and technique, at 8 bytes each.
 const MOST_RUNS: u64 = 1 << 23;

@@ -4,7 +4,6 @@ use super::draws::Study;
 use crate::engine::cpu::Chunk;
 use crate::engine::{Engine, Run};
 use crate::error::Result;
-use crate::scenario::Scenario;
 use crate::technique::Technique;
 
 /// The run's time is cut into this many slices.
@@ -72,8 +71,13 @@ impl Study {
             shown.sort_by(|&a, &b| f64::total_cmp(&ends_s[a], &ends_s[b]));
             shown = (0..ROWS).map(|row| shown[row * (workers - 1) / (ROWS - 1)]).collect();
         }
-        let mut rows: Vec<Row> =
-            shown.iter().map(|&worker| Row::new(scenario, worker, slice_s)).collect();
+        let row = |&worker: &usize| {
+            let done_by = |slice| scenario.platform.capacity(worker, slice as f64 * slice_s).0;
+            let peak_flop = scenario.platform.speeds()[worker] * slice_s;
+            let shares = (0..SLICES).map(|it| (done_by(it + 1) - done_by(it)) / peak_flop);
+            Row { worker, bars: Vec::new(), availability: shares.collect() }
+        };
+        let mut rows: Vec<Row> = shown.iter().map(row).collect();
         let mut row_of = vec![u8::MAX; workers];
         (0..).zip(shown).for_each(|(row, worker)| row_of[worker] = row);
         engine.replay(scenario, technique, outcome, &mut |chunk| {
@@ -85,15 +89,5 @@ impl Study {
             }
         })?;
         Ok(Timeline { t_par: outcome.t_par, chunks: outcome.chunks, sizes, busy, rows })
-    }
-}
-
-impl Row {
-    fn new(scenario: &Scenario, worker: usize, slice_s: f64) -> Self {
-        let done_by = |slice: usize| scenario.platform.capacity(worker, slice as f64 * slice_s).0;
-        let peak_flop = scenario.platform.speeds()[worker] * slice_s;
-        let availability =
-            (0..SLICES).map(|slice| (done_by(slice + 1) - done_by(slice)) / peak_flop).collect();
-        Self { worker, bars: Vec::new(), availability }
     }
 }

@@ -27,6 +27,7 @@ mod job_policies;
 #[cfg(feature = "cli")]
 mod jobs;
 #[cfg(feature = "cli")]
+mod mutated_files;
 #[cfg(feature = "cli")]
 mod own;
 #[cfg(feature = "cli")]
@@ -44,6 +45,8 @@ mod selector;
 mod shared_nodes;
 #[cfg(feature = "cli")]
 mod stored;
+#[cfg(feature = "cli")]
+mod study;
 #[cfg(feature = "cli")]
 mod support;
 #[cfg(feature = "cli")]

@@ -207,7 +207,7 @@ impl Runs {
         Err(input::at_fault(path)(Error::input(fault)))
     }
 
-    pub(super) fn parse(bytes: &[u8], query: &Query) -> Result<Self> {
+    fn parse(bytes: &[u8], query: &Query) -> Result<Self> {
         let text = input::text(bytes)?;
         let is_expected =
             |name: &str| query.named().any(|it| same_name(it, name)) || (query.optional)(name);

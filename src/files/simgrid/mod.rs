@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::elements::{Element, radical};
-use self::network::Link;
+pub(super) use self::network::Link;
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::machine::Host;
@@ -24,8 +24,8 @@ pub(super) struct Site {
     pub profiles: Vec<PathBuf>,
     /// In file order, without the master.
     pub hosts: Vec<Host>,
-    /// A typical path between two hosts, if the file has links.
-    pub link: Option<Link>,
+    /// A typical path between two hosts.
+    pub link: Link,
 }
 
 /// Adds a note for each part of the file that is ignored.
@@ -100,10 +100,8 @@ impl<'a> Reader<'a> {
                 if prefix.len() + suffix.len() > 255 {
                     refuse!(PastLimit: "its hosts' names are past the limit of 255 bytes");
                 }
-                ranges
-                    .into_iter()
-                    .flatten()
-                    .try_for_each(|n| self.push(format!("{prefix}{n}{suffix}"), host.clone()))
+                let mut numbers = ranges.into_iter().flatten();
+                numbers.try_for_each(|n| self.push(format!("{prefix}{n}{suffix}"), host.clone()))
             }
             "trace" => {
                 self.traces.insert(element.need("id")?, element);
@@ -126,14 +124,14 @@ impl<'a> Reader<'a> {
                 speeds.len()
             );
         };
-        let file = element
-            .get("speed_file")
-            .or(element.get("availability_file"))
-            .filter(|it| !it.is_empty());
+        let file = element.get("speed_file").or(element.get("availability_file"));
         Ok(Host {
             cores: element.read("core", |text| limits::workers(units::count(text)?))?.unwrap_or(1),
             speed: limits::SPEED.check("the speed", units::flop_per_second(speed)?)?,
-            availability: file.map(|file| self.profile(file)).transpose()?,
+            availability: file
+                .filter(|it| !it.is_empty())
+                .map(|it| self.profile(it))
+                .transpose()?,
         })
     }
 

@@ -14,7 +14,8 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    const NONE: Self = Self { latency_s: 0.0, bandwidth: f64::INFINITY };
+    /// It takes no time.
+    pub const NONE: Self = Self { latency_s: 0.0, bandwidth: f64::INFINITY };
 
     fn of(element: &Element, latency: &str, bandwidth: &str) -> Result<Self> {
         // A Wi-Fi link lists a rate for each level of signal.
@@ -46,9 +47,9 @@ struct Paths<'a> {
 impl<'a> Paths<'a> {
     fn add(&mut self, element: &'a Element, elements: &[Element]) -> Result<()> {
         match element.name.as_str() {
-            "link" | "backbone" => drop(
-                self.links.insert(element.need("id")?, Link::of(element, "latency", "bandwidth")?),
-            ),
+            "link" | "backbone" => {
+                self.links.insert(element.need("id")?, Link::of(element, "latency", "bandwidth")?);
+            }
             "cluster" | "cabinet" => {
                 let own = Link::of(element, "lat", "bw")?;
                 let hosts =
@@ -84,25 +85,24 @@ pub(super) fn typical_path<'a>(
     elements: &'a [Element],
     master: Option<&str>,
     notes: &mut BTreeSet<String>,
-) -> Result<Option<Link>, (&'a Element, Error)> {
+) -> Result<Link, (&'a Element, Error)> {
     let mut paths = Paths::default();
     for element in elements {
         paths.add(element, elements).map_err(|error| (element, error))?;
     }
     let routes = |wanted: &dyn Fn([Option<&str>; 2]) -> bool| -> Vec<(Link, u64)> {
         let ends = |at: usize| ["src", "dst"].map(|end| elements[at].get(end));
-        let chosen = paths
-            .routes
-            .iter()
-            .filter(|(at, _)| ends(**at)[0] != ends(**at)[1] && wanted(ends(**at)));
-        chosen.map(|(_, &path)| (path, 1)).collect()
+        let is_wanted = |ends: [Option<&str>; 2]| ends[0] != ends[1] && wanted(ends);
+        paths.routes.iter().filter(|it| is_wanted(ends(*it.0))).map(|it| (*it.1, 1)).collect()
     };
     let choices = [
         routes(&|ends| master.is_some() && ends.contains(&master)),
         [routes(&|_| true), paths.within_clusters.clone()].concat(),
         paths.links.values().map(|&link| (link, 1)).collect(),
     ];
-    let Some(chosen) = choices.into_iter().find(|paths| !paths.is_empty()) else { return Ok(None) };
+    let Some(chosen) = choices.into_iter().find(|paths| !paths.is_empty()) else {
+        return Ok(Link::NONE);
+    };
     notes.insert(
         "topology and contention are ignored: every message takes the same time".to_owned(),
     );
@@ -117,5 +117,5 @@ pub(super) fn typical_path<'a>(
         };
         values.iter().find(is_middle).map_or(0.0, |it| it.0)
     };
-    Ok(Some(Link { latency_s: median(|it| it.latency_s), bandwidth: median(|it| it.bandwidth) }))
+    Ok(Link { latency_s: median(|it| it.latency_s), bandwidth: median(|it| it.bandwidth) })
 }

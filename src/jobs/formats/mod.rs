@@ -39,7 +39,7 @@ impl Log {
     }
 }
 
-pub(crate) fn parse(bytes: &[u8], options: &LogOptions, notes: &mut Vec<String>) -> Result<Log> {
+fn parse(bytes: &[u8], options: &LogOptions, notes: &mut Vec<String>) -> Result<Log> {
     let text = input::text(bytes)?;
     let (separator, with_bars) = (swf::separator(&text), sacct_rows::with_bars(&text));
     let mut log = match (separator, sacct_rows::table(&with_bars)) {

@@ -82,7 +82,7 @@ pub(super) fn rows(
         data.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\n', '\r']).split('\r'));
     let lines = (first_line..).zip(numbered).filter(|it| !it.1.trim().is_empty());
     let rule = lines.clone().next().map(|it| it.1).filter(|line| line.starts_with("---"));
-    match (table.separator(), rule) {
+    match (table.separator, rule) {
         (Separator::Blanks, Some(rule)) => aligned(table, needed, rule, lines, visit),
         // A spreadsheet has quoted its cells, but a quote in sacct's own output is just text.
         (Separator::Byte(byte), _)

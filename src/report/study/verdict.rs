@@ -56,12 +56,8 @@ impl Verdict<'_> {
             format!("{} {noun}{}", count(number.into()), if number == 1 { "" } else { "s" })
         };
         let ((tasks, workers), draws) = (self.study.source.size(), self.study.draws());
-        format!(
-            "{} on {}, {}",
-            counted(tasks, "task"),
-            counted(workers, "worker"),
-            counted(draws, "draw")
-        )
+        let (tasks, workers) = (counted(tasks, "task"), counted(workers, "worker"));
+        format!("{tasks} on {workers}, {}", counted(draws, "draw"))
     }
 
     /// What to do, and the further findings.
@@ -107,8 +103,8 @@ impl Verdict<'_> {
     }
 
     fn best(&self) -> String {
-        let (advice @ Advice { best, .. }, (tasks, workers)) =
-            (&self.advice, self.study.source.size());
+        let (advice, best) = (&self.advice, self.advice.best);
+        let (tasks, workers) = self.study.source.size();
         let among = if advice.searched { "all techniques" } else { "these techniques" };
         let (name, result) = (best.technique.sized(tasks, workers), with_tau(best.t_par, best.tau));
         let mut text = format!("The best of {among} is {name}: {result}");
@@ -151,10 +147,8 @@ impl Verdict<'_> {
             rows.push(cells);
         }
         let within = format!("<within {:.0}% of the runtime's best at", 100.0 * MARGIN);
-        Some(Table::of(
-            &["<runtime", "<setting", "T_par", "τ", &within][..rows.first()?.len()],
-            rows,
-        ))
+        let headings = ["<runtime", "<setting", "T_par", "τ", &within];
+        Some(Table::of(&headings[..rows.first()?.len()], rows))
     }
 
     pub(super) fn standings(&self) -> Table {
@@ -174,9 +168,8 @@ impl Verdict<'_> {
                 cells.push(format!("{:.0}%", 100.0 * it.chance_robust));
             }
             if flexible {
-                cells.extend(
-                    it.flexibility_radius.into_iter().chain(it.modified_flexibility).map(time),
-                );
+                let measures = [it.flexibility_radius, it.modified_flexibility];
+                cells.extend(measures.into_iter().flatten().map(time));
             }
             cells.extend([count(it.chunks), schedule(it.technique, self.study.source.size())]);
             cells
@@ -186,8 +179,8 @@ impl Verdict<'_> {
 
     /// The standings of the leading techniques and the usual ones, with chunk sizes as numbers.
     fn leaders(&self) -> Table {
-        let (Table { headings, rows: all }, (tasks, workers)) =
-            (self.standings(), self.study.source.size());
+        let Table { headings, rows: all } = self.standings();
+        let (tasks, workers) = self.study.source.size();
         let mut rows: Vec<Vec<String>> = Vec::new();
         for (mut row, standing) in all.into_iter().zip(&self.ranking.results) {
             row[0] = standing.technique.sized(tasks, workers).to_string();

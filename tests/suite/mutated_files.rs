@@ -2,21 +2,14 @@
 
 use std::path::Path;
 
+use loopcast::Result;
+use loopcast::dataset::Sweep;
+use loopcast::files::Description;
+use loopcast::jobs::{Log, Simulation, Source};
+use loopcast::rsm::{Columns, Data};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-
-use super::description::Description;
-use super::inputs::Files;
-use super::reading::Reading;
-use super::runs::{Query, Runs};
-use super::scenarios::Scenarios;
-use super::{costs, simgrid, traces};
-use crate::dataset::Sweep;
-use crate::jobs::Source;
-use crate::scenario::costs::Costs;
-use crate::scenario::random::Seed;
-use crate::scenario::units::CostUnit;
 
 const SPLICES: &[&str] = &[
     "\n",
@@ -88,10 +81,8 @@ cost = { choose = ["1ms", "pareto:mean=1ms,cv={1..2}"], weights = [1, 2] }
 
 const ROWS: &[u8] =
     b"Loops\ntasks;cost;workers;note\n10;0,5 ms;2;a\n\n\"1e3\";gamma:mean=1ms,cv=1;4\n";
-const LOGS: [&[u8]; 2] = [
-    include_bytes!("../../tests/cases/jobs/tiny.swf"),
-    include_bytes!("../../tests/cases/jobs/sacct.txt"),
-];
+const LOGS: [&[u8]; 2] =
+    [include_bytes!("../cases/jobs/tiny.swf"), include_bytes!("../cases/jobs/sacct.txt")];
 const RUNS: &[u8] = b"Trial 2\n\nrun;x;y\n1;0,5;\"a;b\"\n# again\n2;1.000,5;c\nMean;500,5;\n";
 
 /// The file with a few bytes changed, cut out, or spliced in.
@@ -112,32 +103,47 @@ fn mutated(good: &'static [u8]) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+/// Whether `read` accepts a file with these bytes.
+fn accepts<T>(bytes: &[u8], read: impl FnOnce(&Path) -> Result<T>) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file");
+    std::fs::write(&path, bytes).unwrap();
+    read(&path).is_ok()
+}
+
+/// Whether a scenario can be drawn that has the file under `key`, and these further settings.
+fn draws(bytes: &[u8], key: &str, settings: &[(&str, &str)]) -> bool {
+    accepts(bytes, |path| {
+        let named = Description::new().with(key, path.display())?;
+        draw(&settings.iter().try_fold(named, |it, (key, value)| it.with(key, value))?)
+    })
+}
+
+fn draw(description: &Description) -> Result<()> {
+    let source = description.load()?;
+    // A few more digits make a scenario that is slow to draw.
+    if matches!(source.size(), (..100_000, ..10_000)) {
+        assert!(source.draw(1, 0)?.t_bound() > 0.0);
+    }
+    Ok(())
+}
+
 fn read_costs(bytes: &[u8]) -> bool {
-    let timed = Reading { unit: Some(CostUnit::SECONDS), ..Reading::default() };
-    let by_number = Reading { column: Some("2".to_owned()), ..Reading::default() };
-    let read = |how| {
-        costs::parse(bytes, &how, &mut Vec::new()).and_then(|it| {
-            Costs::Measured { values: it.values.into(), unit: it.unit }.draw(Seed(1), 1e9)
-        })
-    };
-    [Reading::default(), timed, by_number].map(read).iter().any(Result::is_ok)
+    let ways = [("order", "given"), ("cost_unit", "s"), ("column", "2")];
+    ways.map(|how| draws(bytes, "costs", &[("workers", "1"), how])).contains(&true)
 }
 
 fn read_trace(bytes: &[u8]) -> bool {
-    traces::parse(bytes, None, Some(5.0), &mut Vec::new()).is_ok()
+    let rest = [("tasks", "9"), ("cost", "1s"), ("workers", "3"), ("availability_cycle", "5")];
+    draws(bytes, "availability_file", &rest)
 }
 
 fn read_platform(bytes: &[u8]) -> bool {
-    simgrid::parse(bytes, Path::new(""), Some("n1"), &mut Vec::new()).is_ok()
+    draws(bytes, "platform", &[("tasks", "9"), ("cost", "1s"), ("master", "n1")])
 }
 
 fn read_scenario(bytes: &[u8]) -> bool {
-    let recipe = Description::parse(bytes, Path::new("s.toml"))
-        .and_then(|it| it.resolve(&mut Files::default()));
-    recipe.is_ok_and(|it| {
-        it.bytes() < 1 << 20
-            && it.draw(&super::source::sources(Seed(1), 0)).is_ok_and(|it| it.t_bound() > 0.0)
-    })
+    accepts(bytes, |path| draw(&Description::read(path)?))
 }
 
 fn read_sweep(bytes: &[u8]) -> bool {
@@ -145,29 +151,25 @@ fn read_sweep(bytes: &[u8]) -> bool {
 }
 
 fn read_rows(bytes: &[u8]) -> bool {
-    Scenarios::parse(bytes, Path::new("rows.csv"), &[]).is_ok_and(|table| {
-        let mut description = Description::default();
-        table.apply(table.len() - 1, &[], &mut description);
-        description.resolve(&mut Files::default()).is_ok()
-    })
+    accepts(bytes, |path| Sweep::parse(&format!("rows = '{}'", path.display()), 1, None))
 }
 
 fn read_log(bytes: &[u8]) -> bool {
-    crate::jobs::formats::parse(bytes, &Default::default(), &mut Vec::new())
-        .is_ok_and(|log| Source::Log(log.into()).recorded().is_none_or(|it| it.jobs > 0))
+    accepts(bytes, |path| {
+        let log = Log::read(path, &Default::default(), &())?;
+        Simulation::new(Source::Log(log.into())).set("processors", 1024)?.run(&())
+    })
 }
 
 fn read_runs(bytes: &[u8]) -> bool {
-    let query =
-        Query { required: &["x", "y"], optional: &|_| false, rest: true, keep: &[], mark: None };
-    Runs::parse(bytes, &query).is_ok()
+    accepts(bytes, |path| Data::read(path, &Columns::new("x", vec!["y".parse()?]), &()))
 }
 
 #[test]
 fn the_files_are_good_before_they_are_mutated() {
-    assert!(LOGS.into_iter().all(read_log) && read_runs(RUNS));
+    assert_eq!(LOGS.map(read_log), [true; 2]);
     assert_eq!(COSTS.map(read_costs), [true; 7]);
-    assert!(read_rows(ROWS));
+    assert_eq!([read_runs(RUNS), read_rows(ROWS)], [true; 2]);
     assert_eq!(
         [read_trace(TRACE), read_platform(PLATFORM), read_scenario(SCENARIO), read_sweep(SWEEP)],
         [true; 4]
