@@ -1,35 +1,27 @@
 //! A time-stepping application: its loops, its workers, and how both change from step to step.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::Result;
 use crate::scenario::blend::between;
 use crate::scenario::costs::Costs;
-use crate::scenario::machine::Machine;
 use crate::scenario::random::Seed;
-use crate::scenario::recipe::Network;
+use crate::scenario::recipe::Recipe;
 use crate::scenario::{Platform, Scenario, Workload};
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Span {
-    pub steps: u64,
-    /// Whether the phase turns gradually into the next one.
+#[derive(Debug, Clone)]
+pub(crate) struct Phase<T> {
+    pub what: T,
+    /// The steps of the cycle that it covers.
+    pub steps: Range<u64>,
+    /// Whether it turns gradually into the next phase.
     pub drifts: bool,
 }
 
+/// Phases that follow each other, and then start again. There is at least one, and each has a step.
 #[derive(Debug, Clone)]
-struct Phase<T> {
-    what: T,
-    first_step: u64,
-    span: Span,
-}
-
-/// Phases that follow each other, and then start again.
-#[derive(Debug, Clone)]
-pub(crate) struct Cycle<T> {
-    phases: Vec<Phase<T>>,
-    steps: u64,
-}
+pub(crate) struct Cycle<T>(pub Vec<Phase<T>>);
 
 /// A step lies a `share` of the way from one phase to the next.
 #[derive(Debug, Clone, Copy)]
@@ -40,31 +32,26 @@ struct Position {
 }
 
 impl<T> Cycle<T> {
-    /// There must be a phase, and each must have a step.
-    pub fn new(phases: impl IntoIterator<Item = (T, Span)>) -> Self {
-        let mut steps = 0;
-        let phase = |(what, span): (T, Span)| {
-            steps += span.steps;
-            Phase { what, first_step: steps - span.steps, span }
-        };
-        Self { phases: phases.into_iter().map(phase).collect(), steps }
+    /// A phase of one step for each item.
+    pub fn of_steps(items: impl IntoIterator<Item = T>) -> Self {
+        let phase = |(at, what)| Phase { what, steps: at..at + 1, drifts: false };
+        Self((0..).zip(items).map(phase).collect())
     }
 
     pub fn all(&self) -> impl Iterator<Item = &T> {
-        self.phases.iter().map(|phase| &phase.what)
+        self.0.iter().map(|phase| &phase.what)
     }
 
     pub fn first(&self) -> &T {
-        &self.phases[0].what
+        &self.0[0].what
     }
 
     fn position(&self, step: u64) -> Position {
-        let step = step % self.steps;
-        let from = self.phases.partition_point(|phase| phase.first_step <= step) - 1;
-        let (Phase { first_step, span, .. }, to) =
-            (&self.phases[from], (from + 1) % self.phases.len());
-        let drifts = span.drifts && from != to;
-        let share = if drifts { (step - first_step) as f64 / span.steps as f64 } else { 0.0 };
+        let step = step % self.0[self.0.len() - 1].steps.end;
+        let from = self.0.partition_point(|phase| phase.steps.end <= step);
+        let (Range { start, end }, to) = (self.0[from].steps.clone(), (from + 1) % self.0.len());
+        let drifts = self.0[from].drifts && from != to;
+        let share = if drifts { (step - start) as f64 / (end - start) as f64 } else { 0.0 };
         Position { from, to, share }
     }
 }
@@ -75,26 +62,15 @@ pub(crate) struct Loop {
     pub costs: Cycle<Costs>,
 }
 
-/// The workers, and what scheduling costs on them.
-#[derive(Debug, Clone)]
-pub(crate) struct System {
-    pub machine: Machine,
-    pub network: Network,
-}
-
-/// What is drawn again for each step.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Redraw {
-    pub costs: bool,
-    pub availability: bool,
-}
-
 /// The numbers of workers, and of each loop's tasks, are the same in all phases.
 #[derive(Debug, Clone)]
 pub(crate) struct Application {
     pub loops: Vec<Loop>,
-    pub systems: Cycle<System>,
-    pub redraw: Redraw,
+    /// The workers, and what scheduling costs on them. These recipes' costs are not used.
+    pub systems: Cycle<Recipe>,
+    /// What is drawn again for each step.
+    pub redraws_costs: bool,
+    pub redraws_availability: bool,
 }
 
 impl Application {
@@ -128,7 +104,7 @@ impl<T> RecentDraws<T> {
         toward: fn(&T, &T, f64) -> Result<T>,
     ) -> Result<Arc<T>> {
         let mut drawn = |phase: usize| {
-            let what = &cycle.phases[phase].what;
+            let what = &cycle.0[phase].what;
             let key = (phase, again(what));
             let found = match self.0.iter().position(|known| known.0 == key) {
                 Some(at) => self.0.remove(at).1,
@@ -179,11 +155,11 @@ impl<'a> Draw<'a> {
 
     /// A loop in a step. While nothing changes, the results share their data.
     pub fn scenario(&mut self, step: u64, index: usize) -> Result<Scenario> {
-        let Application { loops, systems, redraw } = self.application;
+        let Application { loops, systems, redraws_costs, redraws_availability } = self.application;
         let (first, position) = (self.platform_seed, systems.position(step));
         let platform = self.platforms.at(
             (systems, position),
-            |system| if redraw.availability && system.machine.is_random() { step } else { 0 },
+            |system| if *redraws_availability && system.machine.is_random() { step } else { 0 },
             |system, step| system.machine.draw_again(first, for_step(first, step)),
             Platform::toward,
         )?;
@@ -191,11 +167,11 @@ impl<'a> Draw<'a> {
         let seed = if index == 0 { seed } else { seed.of("loop").nth(index as u64) };
         let workload = self.workloads[index].at(
             (costs, costs.position(step)),
-            |costs| if redraw.costs && costs.is_random() { step } else { 0 },
+            |costs| if *redraws_costs && costs.is_random() { step } else { 0 },
             |costs, step| costs.draw(for_step(seed, step), self.top_speed),
             Workload::toward,
         )?;
-        let [from, to] = [position.from, position.to].map(|at| systems.phases[at].what.network);
+        let [from, to] = [position.from, position.to].map(|at| systems.0[at].what.network);
         let overhead_s = between(from.overhead_s, to.overhead_s, position.share);
         let delay_s = between(from.delay_s(), to.delay_s(), position.share);
         Scenario::new(workload, platform, overhead_s, delay_s)

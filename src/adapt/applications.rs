@@ -45,12 +45,13 @@ impl Applications {
     /// Sets `techniques` or `agents`, which may also be written in the singular. A list for a
     /// scenario's key makes an application for each value.
     pub fn with_list(mut self, key: &str, list: impl IntoIterator<Item: Display>) -> Result<Self> {
-        let (mut own, texts) = (Section::default(), list.into_iter().map(|it| it.to_string()));
+        let texts = Vec::from_iter(list.into_iter().map(|it| it.to_string()));
         let plural = if ["technique", "agent"].contains(&key) { &format!("{key}s") } else { key };
-        let added =
-            own.add(Level::File, plural, texts.collect(), Origin::named(format!("`{key}`")));
-        self.overrides.entries.extend(own.entries);
-        added.map(|()| self).map_err(|error| error.about_setting(key))
+        let origin = Origin::named(format!("`{key}`"));
+        let known =
+            Level::File.check(plural, &texts, &origin).map_err(|it| it.about_setting(key))?;
+        self.overrides.set(known, texts, origin.into());
+        Ok(self)
     }
 
     /// Sets all the keys of a description.

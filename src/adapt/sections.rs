@@ -45,14 +45,21 @@ pub(super) enum Level {
 }
 
 impl Level {
-    fn keys(self) -> Vec<&'static str> {
-        match self {
-            Self::File | Self::Application => {
-                RUN_KEYS.into_iter().chain(Description::keys()).collect()
+    /// The key in its usual spelling, if it belongs at this level and has a value.
+    pub fn check(self, key: &str, texts: &[String], origin: &Origin) -> Result<&'static str> {
+        let scenario = Vec::from_iter(Description::keys());
+        let keys = match self {
+            Self::File | Self::Application => [&RUN_KEYS[..], &scenario].concat(),
+            Self::Loop => [&["name"][..], &LOOP_KEYS].concat(),
+            Self::Phase => [&["steps", "drift"][..], &scenario].concat(),
+            Self::LoopPhase => [&["steps", "drift"][..], &LOOP_KEYS].concat(),
+        };
+        match keys.iter().find(|&&known| known == key.replace('-', "_")) {
+            Some(key) if !texts.is_empty() => Ok(key),
+            Some(_) => {
+                origin.refuse("the list is empty; give at least one value, or leave the key out")
             }
-            Self::Loop => ["name"].into_iter().chain(LOOP_KEYS).collect(),
-            Self::Phase => ["steps", "drift"].into_iter().chain(Description::keys()).collect(),
-            Self::LoopPhase => ["steps", "drift"].into_iter().chain(LOOP_KEYS).collect(),
+            None => origin.refuse(format!("unknown key; the keys here are {}", keys.join(", "))),
         }
     }
 
@@ -174,28 +181,14 @@ impl Section {
         }
     }
 
-    /// Sets a key that must be known at this level, and must not be set yet.
-    pub fn add(
-        &mut self,
-        level: Level,
-        key: &str,
-        texts: Vec<String>,
-        origin: Origin,
-    ) -> Result<()> {
-        let keys = level.keys();
-        match keys.iter().find(|&&known| known == key.replace('-', "_")) {
-            None => origin.refuse(format!("unknown key; the keys here are {}", keys.join(", "))),
-            Some(_) if texts.is_empty() => {
-                origin.refuse("the list is empty; give at least one value, or leave the key out")
-            }
-            Some(key) if self.entries.contains_key(key) => {
-                origin.refuse("the key is given twice; keep one")
-            }
-            Some(key) => {
-                self.set(key, texts, origin.into());
-                Ok(())
-            }
+    /// Sets a key that must not be set yet.
+    fn add(&mut self, level: Level, key: &str, texts: Vec<String>, origin: Origin) -> Result<()> {
+        let key = level.check(key, &texts, &origin)?;
+        if self.entries.contains_key(key) {
+            return origin.refuse("the key is given twice; keep one");
         }
+        self.set(key, texts, origin.into());
+        Ok(())
     }
 
     pub fn set(&mut self, key: &'static str, texts: Vec<String>, origin: Arc<Origin>) {

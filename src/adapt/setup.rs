@@ -1,7 +1,7 @@
 //! From the keys of one application to its experiment.
 
 use super::agent_spec::{AgentSpec, parse_nominal};
-use super::application::{Application, Cycle, Loop, Redraw, Span, System};
+use super::application::{Application, Cycle, Loop, Phase};
 use super::experiment::{Experiment, Oracle};
 use super::sections::Section;
 use crate::agent::check_choice;
@@ -22,21 +22,16 @@ const MOST_SEEDS: u64 = 4096;
 const USUAL_TASKS: u64 = 1 << 30;
 /// By default the oracle is replayed up to this many tasks × steps.
 const REPLAYED_TASKS: u64 = 1 << 28;
-const ONE_STEP: Span = Span { steps: 1, drifts: false };
 
 fn is_loop_key(key: &str) -> bool {
     LOOP_KEYS.contains(&key)
 }
 
-fn counted(text: &str, what: &str, most: u64) -> Result<u64> {
-    match units::count(text)? {
+fn count(section: &Section, key: &str, most: u64) -> Result<Option<u64>> {
+    section.single(key, |text| match units::count(text)? {
         count if (1..=most).contains(&count) => Ok(count),
-        count => refuse!("{count} {what} are out of range; give at least 1 and at most {most}"),
-    }
-}
-
-fn step_count(text: &str) -> Result<u64> {
-    counted(text, "steps", MOST_STEPS)
+        count => refuse!("{count} {key} are out of range; give at least 1 and at most {most}"),
+    })
 }
 
 fn name(section: &Section, number: usize) -> Result<String> {
@@ -51,25 +46,24 @@ fn cycle<T>(
     mut part: impl FnMut(&Section) -> Result<T>,
     size: (fn(&T) -> u32, &str),
 ) -> Result<Cycle<T>> {
-    let mut parts: Vec<(T, Span)> = Vec::new();
+    let mut parts: Vec<Phase<T>> = Vec::new();
     for phase in base.phases.iter() {
-        let Some(steps) = phase.single("steps", step_count)? else {
+        let Some(steps) = count(phase, "steps", MOST_STEPS)? else {
             return phase.origin.refuse("the phase has no length; give one, as in steps=50");
         };
         let drifts = phase.choice("drift", &[("true", true), ("false", false)])?;
         let what = part(&base.under(phase))?;
-        let (first, own) = (size.0(parts.first().map_or(&what, |first| &first.0)), size.0(&what));
+        let (first, own) = (size.0(parts.first().map_or(&what, |it| &it.what)), size.0(&what));
         if own != first {
             let counts = format!("the phase has {own} {}, and the first has {first}", size.1);
             return phase.origin.refuse(counts + "; give all the same number");
         }
-        parts.push((what, Span { steps, drifts: drifts.unwrap_or(false) }));
+        let start = parts.last().map_or(0, |last| last.steps.end);
+        parts.push(Phase { what, steps: start..start + steps, drifts: drifts == Some(true) });
     }
     let mut keys = base.phases.iter().flat_map(|it| it.entries.keys());
-    if !keys.any(|key| !["steps", "drift"].contains(key) && depends(key)) {
-        parts = vec![(part(base)?, ONE_STEP)];
-    }
-    Ok(Cycle::new(parts))
+    let varies = keys.any(|key| !["steps", "drift"].contains(key) && depends(key));
+    Ok(if varies { Cycle(parts) } else { Cycle::of_steps([part(base)?]) })
 }
 
 /// The loops of a table of measured steps. `section` then describes only the workers.
@@ -89,8 +83,9 @@ fn measured_loops(section: &mut Section, notes: &mut Vec<String>) -> Result<Opti
     section.entries.retain(|key, _| !["column", "minus"].contains(key));
     section.set("tasks", vec!["1".to_owned()], origin.clone());
     section.set("cost", vec!["1s".to_owned()], origin);
-    let cycle = |steps: Vec<_>| Cycle::new(steps.into_iter().map(|costs| (costs, ONE_STEP)));
-    Ok(Some(loops.into_iter().map(|it| Loop { name: it.name, costs: cycle(it.steps) }).collect()))
+    Ok(Some(
+        loops.into_iter().map(|(name, it)| Loop { name, costs: Cycle::of_steps(it) }).collect(),
+    ))
 }
 
 /// `number` counts the applications from 1, and `params` apply where an agent's name says nothing.
@@ -101,8 +96,8 @@ pub(super) fn experiment(
     mut params: Hyperparameters,
     files: &mut Files,
 ) -> Result<Experiment> {
-    let steps = section.single("steps", step_count)?;
-    let seeds = section.single("seeds", |text| counted(text, "seeds", MOST_SEEDS))?;
+    let steps = count(&section, "steps", MOST_STEPS)?;
+    let seeds = count(&section, "seeds", MOST_SEEDS)?;
     section.single("tolerance", |text| params.set("tolerance", text))?;
     let nominal = section.single("nominal", parse_nominal)?.unwrap_or(Nominal::Full);
     let agent = |text: &str| AgentSpec::parse(text, params, nominal);
@@ -125,9 +120,8 @@ pub(super) fn experiment(
     if let Some(recorded) = recorded {
         description.remove("tasks");
         description.remove("cost");
-        files
-            .notes
-            .extend((steps > recorded).then(|| format!("the {recorded} measured steps repeat")));
+        let note = (steps > recorded).then(|| format!("the {recorded} measured steps repeat"));
+        files.notes.extend(note);
     }
     let tasks: u64 = application.loops.iter().map(|it| u64::from(it.costs.first().tasks())).sum();
     let oracles = [("replayed", Oracle::Replayed), ("pooled", Oracle::Pooled)];
@@ -160,10 +154,9 @@ fn application(
     files: &mut Files,
 ) -> Result<(Application, Description, Recipe)> {
     let redraws = ["none", "costs", "availability", "both"].map(|name| (name, name));
-    let redraw = section.choice("redraw", &redraws)?.unwrap_or("none");
-    let [costs, availability] =
-        ["costs", "availability"].map(|it| redraw == it || redraw == "both");
-    let redraw = Redraw { costs, availability };
+    let redraw = section.choice("redraw", &redraws)?;
+    let redraws_costs = matches!(redraw, Some("costs" | "both"));
+    let redraws_availability = matches!(redraw, Some("availability" | "both"));
     let plain = [Section::default()];
     let parts = if section.loops.is_empty() { &plain[..] } else { &section.loops };
     let first_of =
@@ -188,10 +181,10 @@ fn application(
         let mut workers = it.clone();
         workers.entries.retain(|key, _| !is_loop_key(key));
         resolve(&workers.under(&a_loop))
-            .map(|Recipe { machine, network, .. }| System { machine, network })
     };
     let systems =
         cycle(section, |key| !is_loop_key(key), system, (|it| it.machine.workers(), "workers"))?;
-    let application = Application { loops: measured.unwrap_or(loops), systems, redraw };
+    let loops = measured.unwrap_or(loops);
+    let application = Application { loops, systems, redraws_costs, redraws_availability };
     Ok((application, first.description()?, resolve(&first)?))
 }

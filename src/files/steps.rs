@@ -23,11 +23,8 @@ const LOOP: &[&str] = &["loop"];
 const TASK: &[&str] = &["task"];
 const MOST_LOOPS: usize = 1024;
 
-/// One loop, step by step.
-pub(crate) struct Measured {
-    pub name: String,
-    pub steps: Vec<Costs>,
-}
+/// A loop's name, and its costs in each step.
+type Measured = (String, Vec<Costs>);
 
 /// One loop in one step.
 #[derive(Default)]
@@ -112,7 +109,7 @@ pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Res
     let loops =
         loops.into_iter().map(|(name, blocks)| assemble(&table, name, blocks, &steps, unit));
     let loops: Vec<Measured> = loops.collect::<Result<_>>()?;
-    notes.extend(loops.iter().flat_map(|it| &it.steps).find_map(note_on_lost_cost));
+    notes.extend(loops.iter().flat_map(|it| &it.1).find_map(note_on_lost_cost));
     Ok(loops)
 }
 
@@ -151,5 +148,5 @@ fn assemble(
         }
         all.push(Costs::Measured { values: Arc::new(costs), unit });
     }
-    Ok(Measured { name, steps: all })
+    Ok((name, all))
 }

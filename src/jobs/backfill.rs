@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::cluster::{Cluster, Queue};
 use super::job::Job;
 use super::min_tree::MinTree;
-use super::queues::ArrivalOrder;
 
 pub(super) struct Easy<'a> {
     jobs: &'a [Job],
-    waiting: ArrivalOrder,
+    /// Each waiting job's width, in order of arrival.
+    waiting: MinTree,
     estimates: Estimates,
     /// Jobs before `indexed` are in `waiting` and `estimates`, or have started. Later ones came just now.
     indexed: usize,
@@ -23,13 +23,13 @@ pub(super) struct Easy<'a> {
 
 impl<'a> Easy<'a> {
     pub fn new(jobs: &'a [Job]) -> Self {
-        let (waiting, estimates) = (ArrivalOrder::new(jobs.len()), Estimates::new(jobs));
+        let (waiting, estimates) = (MinTree::new(jobs.len()), Estimates::new(jobs));
         Self { jobs, waiting, estimates, indexed: 0, arrived: 0, releases: Releases::default() }
     }
 
     fn start(&mut self, job: usize, cluster: &mut Cluster) {
         if job < self.indexed {
-            self.waiting.leave(job);
+            self.waiting.remove(job);
             self.estimates.update(job, |tree, place| tree.remove(place));
         }
         self.releases.add(cluster.now_s + self.jobs[job].estimate_s, self.jobs[job].width);
@@ -40,7 +40,7 @@ impl<'a> Easy<'a> {
     fn start_heads(&mut self, cluster: &mut Cluster) -> Option<usize> {
         loop {
             let newcomer = (self.indexed < self.arrived).then_some(self.indexed);
-            let head = self.waiting.head().or(newcomer)?;
+            let head = self.waiting.first_within(u32::MAX).or(newcomer)?;
             if !cluster.fits(head) {
                 return Some(head);
             }
@@ -59,7 +59,7 @@ impl Queue for Easy<'_> {
         let Some(head) = self.start_heads(cluster) else { return };
         for job in std::mem::replace(&mut self.indexed, self.arrived)..self.arrived {
             let Job { width, estimate_s, .. } = self.jobs[job];
-            self.waiting.join(job, width);
+            self.waiting.insert(job, width.into());
             self.estimates.update(job, |tree, place| tree.insert(place, estimate_s));
         }
         if self.waiting.first_within(cluster.free).is_none() {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Result, quoted, refuse};
+use crate::files::scenarios::heading;
 use crate::scenario::units;
 
 const MOST_SETTINGS: usize = 10_000;
@@ -25,7 +26,7 @@ pub(crate) const KEYS: [&str; 12] = [
 
 /// The key that a column such as `Cluster size` or `max-passes` stands for.
 pub(crate) fn key_of(column: &str) -> Option<&'static str> {
-    let name = column.trim().to_lowercase().replace([' ', '-'], "_");
+    let name = heading(column);
     let key = KEYS.into_iter().find(|key| *key == name)?;
     Some(if key == "cluster_size" { "processors" } else { key })
 }

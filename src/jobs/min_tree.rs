@@ -36,6 +36,10 @@ impl MinTree {
         }
     }
 
+    pub fn first_within(&self, most: u32) -> Option<usize> {
+        self.first(|key| key <= f64::from(most))
+    }
+
     /// The first place whose key is small enough. Infinity must not be.
     pub fn first(&self, small_enough: impl Fn(f64) -> bool) -> Option<usize> {
         self.0.iter().rev().try_fold(0, |block, level| {

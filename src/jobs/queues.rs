@@ -50,64 +50,38 @@ impl Queue for Ljf<'_> {
     }
 }
 
-/// Waiting jobs in order of arrival, searchable by width.
-pub(super) struct ArrivalOrder(MinTree);
-
-impl ArrivalOrder {
-    pub fn new(jobs: usize) -> Self {
-        Self(MinTree::new(jobs))
-    }
-
-    pub fn join(&mut self, job: usize, width: u32) {
-        self.0.insert(job, width.into());
-    }
-
-    pub fn leave(&mut self, job: usize) {
-        self.0.remove(job);
-    }
-
-    pub fn head(&self) -> Option<usize> {
-        self.first_within(u32::MAX)
-    }
-
-    pub fn first_within(&self, width: u32) -> Option<usize> {
-        self.0.first(|key| key <= f64::from(width))
-    }
-}
-
 pub(super) struct Fpfs<'a> {
     jobs: &'a [Job],
-    waiting: ArrivalOrder,
+    /// Each waiting job's width, in order of arrival.
+    waiting: MinTree,
     started: usize,
     max_passes: Option<u64>,
 }
 
 impl<'a> Fpfs<'a> {
     pub fn new(jobs: &'a [Job], max_passes: Option<u64>) -> Self {
-        Self { jobs, waiting: ArrivalOrder::new(jobs.len()), started: 0, max_passes }
+        Self { jobs, waiting: MinTree::new(jobs.len()), started: 0, max_passes }
     }
 
     /// Whether starting a job would pass the head once too often. No other waiting job has been passed
     /// more often. All jobs before the head have started, so every further start has passed it.
     fn is_held_back(&self, job: usize) -> bool {
-        self.max_passes.is_some_and(|most| {
-            self.waiting
-                .head()
-                .is_some_and(|head| head != job && (self.started - head) as u64 >= most)
-        })
+        let Some(most) = self.max_passes else { return false };
+        let head = self.waiting.first_within(u32::MAX);
+        head.is_some_and(|head| head != job && (self.started - head) as u64 >= most)
     }
 }
 
 impl Queue for Fpfs<'_> {
     fn join(&mut self, job: usize) {
-        self.waiting.join(job, self.jobs[job].width);
+        self.waiting.insert(job, self.jobs[job].width.into());
     }
 
     fn pass(&mut self, cluster: &mut Cluster) {
         while let Some(job) = self.waiting.first_within(cluster.free)
             && !self.is_held_back(job)
         {
-            self.waiting.leave(job);
+            self.waiting.remove(job);
             self.started += 1;
             cluster.start(job);
         }

@@ -150,13 +150,8 @@ impl Simulation {
             let idle = design.filled().filter(|it| !keys.uses(it.1) && !same_name(it.1, "run"));
             idle.for_each(|(_, name)| note(&format!("the column {name} sets nothing")));
             let case = |(run, number): (&Run, u64)| {
-                Case::new(
-                    &self.source,
-                    &keys,
-                    (&design.names, &run.cells),
-                    self.draws().nth(number),
-                )
-                .map_err(|error| run.place.locate(error))
+                let (row, seed) = ((&design.names[..], &run.cells[..]), self.draws().nth(number));
+                Case::new(&self.source, &keys, row, seed).map_err(|error| run.place.locate(error))
             };
             design.runs.iter().zip(0..).map(case).collect::<Result<_>>()
         };

@@ -11,6 +11,7 @@ use super::observer::Observer;
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::files::number::Mark;
+use crate::files::reading::parse_file;
 use crate::files::value::{Time, Value};
 
 /// How to read a [`Log`].
@@ -32,9 +33,9 @@ impl Log {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let (path, mut notes) = (path.as_ref(), Vec::new());
-        let bytes = input::bytes(path, input::DATA_BYTES)?;
-        let log = parse(&bytes, options, &mut notes).map_err(input::at_fault(path))?;
-        notes.iter().for_each(|note| observer.note(&format!("{}: {note}", input::name(path))));
+        let read = |bytes: &[u8], notes: &mut _| parse(bytes, options, notes);
+        let log = parse_file(path, input::DATA_BYTES, &mut notes, read)?;
+        notes.iter().for_each(|note| observer.note(note));
         Ok(log)
     }
 }
