@@ -1,6 +1,8 @@
 //! Time steps against hand-worked sequences and `simulate`, and the agents against their targets.
 
-use loopcast::{Agent, Technique};
+use loopcast::adapt::{Applications, StepTable, Summary};
+use loopcast::files::Description;
+use loopcast::{Agent, Backend, Engine, Error, ErrorKind, Technique};
 use serde_json::Value;
 
 use crate::generate::Dice;
@@ -187,6 +189,59 @@ fn the_oracle_and_agents_of_their_own_pick_for_each_loop() {
     );
 }
 
+/// The uneven loop of the test above, where STATIC takes 12 s and SS 9 s. Every other step has no latency.
+fn two_phases() -> loopcast::Result<Applications> {
+    let costs = Description::new().with_costs([5.0, 5.0, 0.0, 0.0]).with("cost_unit", "s")?;
+    let machine = costs.with("workers", 2)?.with("overhead", 0)?.with("latency", 1)?;
+    let applications = Applications::default().with_description(machine).with("steps", 10)?;
+    applications.with_phase("steps=1")?.with_phase("steps=1 latency=0")
+}
+
+#[test]
+fn a_program_runs_an_experiment_and_sees_each_step() -> loopcast::Result<()> {
+    let (desk, mut engine) = (Desk::new(), Engine::new(Backend::Cpu)?);
+    let all = two_phases()?.with_list("techniques", ["STATIC", "SS"])?.with("seeds", 1)?;
+    let all = all.with("agents", "sarsa")?.with_agent_setting("policy", "explore-first")?;
+    let experiment = &all.with_agent_setting("rounds", 5)?.experiments()?[0];
+    let (mut table, mut seen) = (StepTable::create(desk.path("steps.parquet"), false)?, Vec::new());
+    let standings = experiment.run_with(&mut engine, |step| {
+        seen.extend((step.name() == "sarsa").then(|| (step.index, step.seconds(), step.progress)));
+        table.add(step)
+    })?;
+    assert!(!desk.path("steps.parquet").exists());
+    table.finish()?;
+    let again = StepTable::create(desk.path("steps.parquet"), false);
+    assert_eq!(again.err().map(|error| error.kind()), Some(ErrorKind::Exists));
+
+    // With no latency STATIC takes 10 s and SS 5 s. The agent alternates, as the phases do.
+    assert_eq!((seen[0], seen[9]), ((0, 12.0, 0.1), (9, 5.0, 1.0)));
+    let fixed = Vec::from_iter(standings.fixed.iter().map(|it| (it.name.as_str(), it.total)));
+    assert_eq!(fixed, [("SS", 70.0), ("STATIC", 110.0)]);
+    assert_eq!((standings.agents[0].total, standings.agents[0].switches), (85.0, 9.0));
+    let summary = &Summary::of([&standings, &standings])[0];
+    assert_eq!((summary.applications, summary.mean_over_best_fixed), (2, 85.0 / 70.0 - 1.0));
+
+    let stop = Error::new(ErrorKind::Interrupted, "enough");
+    assert_eq!(experiment.run_with(&mut engine, |_| Err(stop.clone())).unwrap_err(), stop);
+    Ok(())
+}
+
+#[test]
+fn a_program_is_told_the_setting_and_the_line_at_fault() -> loopcast::Result<()> {
+    let error = two_phases()?.with("redraw", "all")?.experiments().unwrap_err();
+    assert_eq!((error.kind(), error.setting()), (ErrorKind::Invalid, Some("redraw")));
+    assert!(error.to_string().starts_with("`redraw`: "), "{error}");
+    assert_eq!(two_phases()?.with("stpes", 1).unwrap_err().setting(), Some("stpes"));
+    assert_eq!(Applications::read("shifty").unwrap_err().kind(), ErrorKind::Unreadable);
+
+    let desk = Desk::new();
+    desk.write("a.toml", "steps = 5\nworkers = 2\ntasks = 9\n[[loop]]\ncost = 'fast'");
+    let error = Applications::read(desk.path("a.toml"))?.experiments().unwrap_err();
+    let place = (error.file(), error.line(), error.setting());
+    assert_eq!(place, (Some(&*desk.path("a.toml")), Some(5), Some("cost")));
+    Ok(())
+}
+
 #[test]
 fn intervals_are_students() {
     let answer = Desk::new().json(&format!("adapt {VARYING} --steps 3 --seeds 2 --technique GSS"));
@@ -371,7 +426,7 @@ fn with_the_selectors_prior_a_short_run_is_close_to_the_best() {
 fn step(agent: &mut Agent, at: usize, dice: &mut Dice) -> Technique {
     let (pick, all) = (agent.pick(), Technique::portfolio());
     let place = all.iter().position(|&it| it == pick).unwrap();
-    agent.report((1 + (place + 11 * (at / 60)) % 34) as f64 * dice.log(0.97, 1.03)).unwrap();
+    agent.report((1 + (place + 11 * (at / 60)) % all.len()) as f64 * dice.log(0.97, 1.03)).unwrap();
     pick
 }
 
@@ -397,6 +452,14 @@ fn a_restored_agent_goes_on_as_the_saved_one() {
         }
         let saved = agent.save();
         assert_eq!(saved, twin.save());
+        let kind = |text: &str| Agent::restore(text).unwrap_err().kind();
+        assert_eq!(kind(&saved[..saved.len() / 2]), ErrorKind::Damaged);
+        assert_eq!(kind(&saved.replace("\"format\":1", "\"format\":2")), ErrorKind::NewerFormat);
+        // Another tool may sort the keys, indent, and write 0.0 as 0.
+        let mut json: Value = serde_json::from_str(&saved).unwrap();
+        json.sort_all_objects();
+        let rewritten = format!("{json:#}").replace(" 0.0,", " 0,");
+        assert_eq!(Agent::restore(&rewritten).unwrap().save(), saved);
         let refusal = |text: &str| Agent::restore(text).unwrap_err().to_string();
         assert!(refusal(&saved[..saved.len() / 2]).contains("truncated"));
         assert!(refusal(&saved.replace("\"STATIC\",", "")).contains("checksum"));
