@@ -241,6 +241,27 @@ fn models_of_format_1_predict_what_they_did() {
     }
 }
 
+/// The initials are of the picks that release 0.1.0 makes from these files, where another technique is
+/// the fastest every 20 steps.
+#[test]
+fn agents_of_format_1_go_on_to_the_released_picks() {
+    let default =
+        "FFFFFFFFFFFFFFFFFFFFFFSGGGGGGGGGGGGGGGGGGGFSGSSSSSSSSSSSSSSSSSFGFFFFFFFFFFFFFFFF";
+    let tabular =
+        "FFFGFSFFFFFFFFFFFFFFFFFFFFFGFFFFFFGFFFFGGGGGFGGGGGGSGFGGGGGFGGGSFFFFFFGFFFFFFFFF";
+    for (name, released) in [("default-agent.json", default), ("tabular-agent.json", tabular)] {
+        let saved = String::from_utf8(format_1().read(name)).unwrap();
+        let mut agent = loopcast::Agent::restore(&saved).unwrap();
+        let initial = |step: usize| {
+            let pick = agent.pick().to_string();
+            let place = ["FAC2", "STATIC", "GSS"].iter().position(|it| *it == pick).unwrap();
+            agent.report([0.5, 0.7, 0.9][(place + step / 20) % 3]).unwrap();
+            pick[..1].to_owned()
+        };
+        assert_eq!((0..80).map(initial).collect::<String>(), released, "{name}");
+    }
+}
+
 /// Each agent heard 200 steps. GSS was the fastest in the first half, and FAC2 in the second.
 #[test]
 fn agents_of_format_1_keep_what_they_learnt() {
