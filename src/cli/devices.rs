@@ -1,13 +1,20 @@
-//! `loopcast devices`
+//! `loopcast devices`, and the engine that the flags choose.
 
 use clap::Args;
 use serde_json::json;
 
 use super::options::Common;
 use super::print;
-use crate::engine::gpu;
+use crate::engine::{Engine, gpu};
 use crate::error::Result;
 use crate::simd::{InstructionSet, SETTING};
+
+impl Common {
+    pub fn engine(&self) -> Result<Engine> {
+        Ok(Engine::with_devices(self.backend, self.threads(), &self.device)?
+            .with_notes(print::note))
+    }
+}
 
 /// List the GPU adapters that may be used, with the numbers that --device takes, and the CPU's vector instructions
 #[derive(Args)]

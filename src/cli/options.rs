@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::print;
-use crate::engine::{Backend, Engine};
+use crate::engine::Backend;
 use crate::error::{Result, refuse};
 use crate::scenario::units;
 use crate::selector::Selector;
@@ -39,11 +38,6 @@ impl Common {
     /// 0 for one per core.
     pub fn threads(&self) -> usize {
         self.threads.map_or(0, usize::from)
-    }
-
-    pub fn engine(&self) -> Result<Engine> {
-        Ok(Engine::with_devices(self.backend, self.threads(), &self.device)?
-            .with_notes(print::note))
     }
 }
 
