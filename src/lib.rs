@@ -18,21 +18,24 @@
 //! # Ok::<(), loopcast::Error>(())
 //! ```
 //!
-//! [`Agent`] picks a technique for each time step of a running program, and [`Technique::define`]
-//! adds a technique of your own.
+//! | To | Start with | Cargo feature |
+//! |---|---|---|
+//! | Simulate on the CPU | [`Engine`] | none |
+//! | Add a technique of your own | [`Technique::define`] | none |
+//! | Schedule a real loop, and learn which technique suits it | [`Scheduler`], [`Agent`] | none |
+//! | Simulate on GPUs too, through wgpu | [`Backend`] | `gpu` |
+//! | Predict without simulating | [`selector`] | `selector` |
+//! | Go from a cost file to advice | [`files`], [`study`] | `study` |
+//! | Schedule jobs on a cluster | [`jobs`] | `study` |
+//! | Sweep into Parquet, and compare agents | [`dataset`], [`adapt`] | `dataset` |
+//! | Train a selector with burn, and fit response surfaces | [`train`], [`rsm`] | `train` |
+//! | Run the whole command | [`command`] | `cli`, the default |
 //!
-//! | Cargo feature | Adds |
-//! |---|---|
-//! | none | The CPU engine and the agent |
-//! | `gpu` | The shaders, through wgpu |
-//! | `selector` | The `Selector`, which predicts without simulating |
-//! | `cli` (default) | `gpu`, `selector` and the whole command, with burn and Parquet |
-//! | `train-gpu` | `loopcast train --train-gpu` |
+//! Each of `selector`, `study`, `dataset`, `train` and `cli` includes the one before it, and `cli`
+//! includes `gpu`. The feature `train-gpu` adds `loopcast train --train-gpu` to `cli`.
 
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
-// Much of the core is there for the command.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod agent;
 mod engine;
@@ -50,36 +53,40 @@ pub use simd::InstructionSet;
 pub use technique::own::Request;
 pub use technique::{Catalog, Scheduler, Technique};
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "dataset")]
 pub mod adapt;
 #[cfg(feature = "cli")]
 mod bench;
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
+#[cfg(feature = "dataset")]
 pub mod dataset;
 #[cfg(feature = "selector")]
 mod disk;
-#[cfg(feature = "cli")]
+#[cfg(feature = "study")]
 pub mod files;
-#[cfg(feature = "cli")]
+#[cfg(feature = "study")]
 pub mod jobs;
-#[cfg(feature = "cli")]
+#[cfg(feature = "train")]
 mod learn;
-#[cfg(feature = "gpu")]
+#[cfg(any(feature = "gpu", feature = "study"))]
 mod memory;
+#[cfg(feature = "study")]
+mod observer;
 #[cfg(feature = "cli")]
 mod report;
-#[cfg(feature = "cli")]
+#[cfg(feature = "train")]
 pub mod rsm;
 #[cfg(feature = "selector")]
 pub mod selector;
-#[cfg(feature = "cli")]
+#[cfg(feature = "study")]
 pub mod study;
-#[cfg(feature = "cli")]
+#[cfg(feature = "train")]
 pub mod train;
 
 #[cfg(feature = "cli")]
 pub use cli::command;
+#[cfg(feature = "study")]
+pub use observer::Observer;
 #[cfg(feature = "selector")]
 pub use selector::{Features, Prediction, Selector};

@@ -85,7 +85,7 @@ fn info(path: &Path, common: &Common) -> Result<()> {
 
 fn verify(path: &Path, common: &Common) -> Result<()> {
     let folder = Folder::open(path)?;
-    let faults = folder.verify(&print::bar("verifying", 1))?;
+    let faults = folder.verify(&print::progress())?;
     let (parts, scenarios) = (folder.manifest.parts.len() as u64, folder.scenarios());
     let mend = |fault: &Fault| with_flags(fault.mend());
     let entry = |fault: &Fault| print::merged([json!(fault), json!({"mend": mend(fault)})]);

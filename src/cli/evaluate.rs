@@ -47,7 +47,7 @@ impl Evaluate {
         let examples = train::read(&dataset, set, purpose)?;
         let mut scores = match selector {
             Some(selector) => trainer.evaluate(&selector, &examples),
-            None => trainer.cross_validate(&examples, &train::bar()),
+            None => trainer.cross_validate(&examples, &print::progress()),
         }?;
         print::notes(scores.note.as_slice());
         scores.note = scores.note.as_deref().map(with_flags);

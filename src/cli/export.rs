@@ -97,11 +97,11 @@ impl Export {
             }
             Self::Csv(Csv { dataset, out, column, force }) => {
                 let dataset = dataset::open(&[dataset])?;
-                let rows = dataset.export_csv(&out, &column, force, &print::bar("writing", 1))?;
+                let rows = dataset.export_csv(&out, &column, force, &print::progress())?;
                 (json!({"rows": rows}), format!("Wrote {} rows to {}.", count(rows), out.display()))
             }
             Self::Aslib(Aslib { dataset, out, force }) => {
-                let (dataset, bar) = (dataset::open(&[dataset])?, print::bar("reading", 1));
+                let (dataset, bar) = (dataset::open(&[dataset])?, print::progress());
                 let instances = dataset.export_aslib(&out, common.seed, force, &bar)?;
                 let (shown, algorithms, out) =
                     (count(instances), dataset.techniques().len(), out.display());

@@ -39,7 +39,7 @@ impl Pipeline {
             self.flags.simulate(&sweep, &out.dataset, Shard::WHOLE, common)?;
         let dataset = dataset::open(std::slice::from_ref(&out.dataset))?;
         let examples = train::read(&dataset, FeatureSet::default(), Purpose::Scoring)?;
-        let scores = out.finish(&trainer, &examples, &train::bar())?;
+        let scores = out.finish(&trainer, &examples, &print::progress())?;
 
         let [data, model, onnx] =
             [out.dataset, out.model, out.onnx].map(|it| it.display().to_string());

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::flags::with_flags;
 use super::options::Common;
+use super::signals;
 use crate::error::{Error, Result};
+use crate::observer::Observer;
 use crate::report::document::Table;
 
 /// Draws only on a terminal.
@@ -30,6 +32,43 @@ pub(super) fn bar(what: &'static str, total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}%, {eta} left");
     let bar = ProgressBar::new(total).with_style(style.expect("the template is valid"));
     BARS.add(bar.with_prefix(what).with_finish(ProgressFinish::AndClear))
+}
+
+/// An [`Observer`] that prints notes, and shows a bar for each stage until it is dropped.
+pub(super) fn progress() -> ProgressBar {
+    bar("", 0)
+}
+
+/// Within [`signals::deferred`], Ctrl-C or SIGTERM is a request to stop.
+impl Observer for ProgressBar {
+    fn begin(&self, stage: &'static str, steps: u64) {
+        self.set_prefix(stage);
+        self.set_length(steps);
+        self.reset();
+    }
+
+    fn advance(&self, steps: u64) {
+        self.inc(steps);
+    }
+
+    fn note(&self, text: &str) {
+        note(&format!("note: {text}"));
+    }
+
+    fn warn(&self, text: &str) {
+        note(&format!("warning: {text}"));
+    }
+
+    fn should_stop(&self) -> bool {
+        signals::received()
+    }
+
+    fn stopped(&self, why: &Error) {
+        self.finish_and_clear();
+        note(&format!("error: {why}"));
+        // A GPU's driver may crash in exit handlers while it has work, so they are skipped.
+        signal_hook::low_level::exit(1);
+    }
 }
 
 /// Prints the JSON or the text, as the user asked.

@@ -6,7 +6,6 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags::with_flags;
-use super::jobs::Terminal;
 use super::options::{Common, count_in, named, tolerance};
 use super::print;
 use super::scenario::{self, ScenarioFlags};
@@ -95,7 +94,7 @@ impl Simulate {
         }
 
         let engine = &mut common.engine()?;
-        let ranking = study.rank(engine, &Terminal::new())?;
+        let ranking = study.rank(engine, &print::progress())?;
         let advice = study.advise(engine, &ranking)?;
         let current = self.current.map(|it| study.compare(engine, &advice, &it)).transpose()?;
         let notices = study.notices(&ranking)?;

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::options::{Common, count_in};
 use super::{print, signals, slurm};
-use crate::dataset::{Observer, Runner, Shard, Summary, Sweep};
+use crate::dataset::{Runner, Shard, Summary, Sweep};
 use crate::error::{Error, Result};
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::units;
@@ -97,29 +96,6 @@ fn dry_run(sweep: &Sweep, shard: Shard, common: &Common) -> Result<()> {
     })
 }
 
-/// Shows the progress. Within [`signals::deferred`], Ctrl-C or SIGTERM is a request to stop.
-impl Observer for ProgressBar {
-    fn progress(&self, done: u64, total: u64) {
-        self.set_length(total);
-        self.set_position(done);
-    }
-
-    fn warn(&self, text: &str) {
-        print::note(&format!("warning: {text}"));
-    }
-
-    fn should_stop(&self) -> bool {
-        signals::received()
-    }
-
-    fn stopped(&self, why: &Error) {
-        self.finish_and_clear();
-        print::note(&format!("error: {why}"));
-        // A GPU's driver may crash in exit handlers while it has work, so they are skipped.
-        signal_hook::low_level::exit(1);
-    }
-}
-
 impl SweepFlags {
     pub fn load(&self, source: &Path, common: &Common) -> Result<Sweep> {
         let scenarios = self.scenarios.as_deref().map(units::count).transpose();
@@ -139,7 +115,7 @@ impl SweepFlags {
     ) -> Result<(Value, String)> {
         let checkpoint = Duration::try_from_secs_f64(self.checkpoint).unwrap_or(Duration::MAX);
         let runner = Runner::new(sweep, out).shard(shard).force(self.force).checkpoint(checkpoint);
-        let (mut engine, bar) = (common.engine()?, print::bar("simulating", 1));
+        let (mut engine, bar) = (common.engine()?, print::progress());
         let summary = signals::deferred(|| runner.observer(&bar).run(&mut engine))?;
         let json = print::merged([json!(summary), json!({"backend": summary.usage.backend()})]);
         Ok((json, text(&summary)))

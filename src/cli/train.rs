@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::options::{Common, TrainingFlags};
 use super::{dataset, print};
-use crate::dataset::{Dataset, Observer};
+use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::report::words::{count, duration, figure};
 use crate::selector::FeatureSet;
@@ -38,25 +37,8 @@ pub(super) struct Train {
     training: TrainingFlags,
 }
 
-/// The progress bar of a training, whose messages are notes and not warnings.
-pub(super) struct TrainingBar(ProgressBar);
-
-pub(super) fn bar() -> TrainingBar {
-    TrainingBar(print::bar("training", 1))
-}
-
-impl Observer for TrainingBar {
-    fn progress(&self, done: u64, total: u64) {
-        self.0.progress(done, total);
-    }
-
-    fn warn(&self, text: &str) {
-        print::note(&format!("note: {text}"));
-    }
-}
-
 pub(super) fn read(dataset: &Dataset, set: FeatureSet, purpose: Purpose) -> Result<Examples> {
-    let examples = Examples::read(dataset, set, purpose, &print::bar("reading", 1))?;
+    let examples = Examples::read(dataset, set, purpose, &print::progress())?;
     if let repeats @ 1.. = examples.repeats() {
         print::note(&format!("note: {} repeated scenarios are counted once", count(repeats)));
     }
@@ -69,7 +51,7 @@ impl Train {
         let folder = ModelFolder::claim(&self.out, self.force)?;
         let trainer = self.training.trainer(common)?;
         let examples = read(&dataset, FeatureSet::default(), Purpose::Training)?;
-        let trained = trainer.train_into(&examples, folder, &bar())?;
+        let trained = trainer.train_into(&examples, folder, &print::progress())?;
         let seconds = started.elapsed().as_secs_f64();
         print::result(common, print::merged([json!(trained), json!({"seconds": seconds})]), || {
             format!(

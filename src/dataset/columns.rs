@@ -4,13 +4,13 @@ use std::path::Path;
 
 use arrow_array::{ArrayRef, RecordBatch};
 
-use super::observer::{self, Observer};
 use super::part;
 use super::read::Dataset;
 use crate::error::{Result, quoted, refuse};
 use crate::files::output::Output;
 use crate::files::parquet::{Value, value};
 use crate::files::runs::Sheet;
+use crate::observer::Observer;
 
 impl Dataset {
     /// The names of the columns that all its files have.
@@ -66,9 +66,10 @@ impl Dataset {
             rows += batch.num_rows() as u64;
             add_rows(&mut sheet, batch, &names).and_then(|()| stream.write(sheet.take()))
         };
-        for (at, file) in self.files.iter().enumerate() {
-            observer::step(observer, at, self.files.len())?;
+        observer.begin("writing", self.files.len() as u64);
+        for file in &self.files {
             part::batches(file, |name| names.iter().any(|it| it == name), &mut add)?;
+            observer.step(1)?;
         }
         stream.finish().and_then(|()| out.commit()).map(|()| rows)
     }

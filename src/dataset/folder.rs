@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use super::drawn::{Span, scenarios_in};
 use super::manifest::{FORMAT, Manifest, Part, Receipt};
-use super::observer::{self, Observer};
 use super::part;
 use super::sweep::Sweep;
 use crate::disk::stored;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::output::names_in;
 use crate::files::parquet::is_table_file;
+use crate::observer::Observer;
 
 /// A folder that a sweep has written, which may be unfinished or damaged. It serialises as
 /// `loopcast dataset info --json` prints it.
@@ -167,9 +166,10 @@ impl Folder {
         chosen: impl Fn(&Part) -> bool + Sync,
         observer: &dyn Observer,
     ) -> Result<Vec<Fault>> {
-        let (parts, done) = (&self.manifest.parts, AtomicUsize::new(0));
+        let parts = &self.manifest.parts;
+        observer.begin("verifying", parts.len() as u64);
         let check = |part: &Part| {
-            observer::step(observer, done.fetch_add(1, Relaxed), parts.len())?;
+            observer.step(1)?;
             let (file, path) = (part.file(), self.path.join(part.file()));
             let cause = match std::fs::read(&path) {
                 // Another shard has found it damaged.

@@ -4,7 +4,7 @@
 //! - A [`Runner`] simulates a sweep, or a [`Shard`] of it, into a folder. Running it again resumes.
 //! - A [`Dataset`] reads the rows, one for each scenario and technique.
 //! - A [`Folder`] says what a sweep has written so far, and checks it.
-//! - An [`Observer`] follows the progress of these, and can stop them.
+//! - An [`Observer`](crate::Observer) follows the progress of these, and can stop them.
 //!
 //! ```
 //! use loopcast::dataset::{Dataset, Runner, Sweep};
@@ -31,7 +31,6 @@ mod folder;
 mod grid;
 mod halton;
 pub(crate) mod manifest;
-mod observer;
 mod part;
 mod probes;
 mod read;
@@ -45,8 +44,6 @@ pub use self::check::Rerun;
 pub(crate) use self::drawn::{Bundle, Lineage};
 pub use self::estimate::Estimate;
 pub use self::folder::{Fault, Folder};
-pub use self::observer::Observer;
-pub(crate) use self::observer::step;
 pub use self::read::Dataset;
 pub(crate) use self::read::{Example, Level};
 pub use self::run::{Runner, Summary};

@@ -9,11 +9,11 @@ use arrow_array::RecordBatch;
 use super::drawn::{Ids, Lineage};
 use super::folder::Folder;
 use super::manifest::{self, Manifest};
-use super::observer::{Observer, step};
 use super::part::{REMEDY, batches, integers, reals, texts};
 use super::sweep::Sweep;
 use crate::error::{Result, refuse};
 use crate::files::parquet::table_files;
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
@@ -133,12 +133,13 @@ impl Dataset {
         let statistics = Stats::COLUMNS.iter().map(|it| it.0);
         let wanted: Vec<&str> =
             statistics.chain(IDS).chain(["tau", "technique", "sweep_id"]).chain(factor).collect();
-        let (mut gatherer, mut files) = (Gatherer::default(), self.files.iter().enumerate());
+        let (mut gatherer, mut files) = (Gatherer::default(), self.files.iter());
+        observer.begin("reading", self.files.len() as u64);
         for (name, count) in &self.sources {
-            for (at, file) in files.by_ref().take(*count) {
-                step(observer, at, self.files.len())?;
+            for file in files.by_ref().take(*count) {
                 let add = |batch: &_| gatherer.add(batch, &self.techniques, factor, &mut visit);
                 batches(file, |it| wanted.contains(&it), add)?;
+                observer.step(1)?;
             }
             if let Some(Example { ids, tau, .. }) =
                 gatherer.unfinished.values().min_by_key(|it| it.ids)

@@ -11,12 +11,12 @@ use serde::Serialize;
 use super::drawn::{Bundle, Record, into_runs, scenarios_in};
 use super::encode::{Measures, Rows, part_scenarios};
 use super::manifest::Manifest;
-use super::observer::Observer;
 use super::shard::Shard;
 use super::sweep::Sweep;
 use super::write::Writer;
 use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, ErrorKind, Result};
+use crate::observer::Observer;
 
 /// How often the thread that writes looks for finished scenarios, and for a request to stop.
 const POLL: Duration = Duration::from_millis(20);
@@ -149,13 +149,14 @@ impl<'a> Runner<'a> {
         let units = writer.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
         let (mut summary, wait) = (Summary::default(), (self.checkpoint / 2).clamp(WAIT.0, WAIT.1));
         let runs = total * techniques.len() as u64;
+        self.observer.begin("simulating", total);
         engine.stream_with_patience(runs, wait, units, |records, outcomes| {
+            self.observer.advance(records.len() as u64);
             for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
                 summary.add(record.stats.t_ideal, outcomes);
                 let sent = finished.send((record, outcomes.iter().map(Measures::of).collect()));
                 sent.map_err(|_| Error::failure("the parts are no longer being written"))?;
             }
-            self.observer.progress(summary.scenarios, total);
             Ok(())
         })?;
         Ok(summary)

@@ -10,13 +10,13 @@ use super::drawn::{Span, scenarios_in};
 use super::encode::Rows;
 use super::folder::{Fault, Folder};
 use super::manifest::{self, Manifest, Part, Receipt, is_dataset_file};
-use super::observer::Observer;
 use super::shard::{Lock, Shard};
 use super::sweep::Sweep;
 use crate::disk::stored;
 use crate::error::{Error, Result, refuse};
 use crate::files::output::{check_free, names_in, write_synced};
 use crate::files::parquet::is_table_file;
+use crate::observer::Observer;
 
 pub(super) struct Writer<'a> {
     pub sweep: &'a Sweep,

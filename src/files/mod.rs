@@ -21,17 +21,21 @@ pub(crate) mod description;
 pub(crate) mod dialect;
 mod headings;
 pub(crate) mod inputs;
+#[cfg(feature = "dataset")]
 pub(crate) mod lock;
 mod ninja;
 pub(crate) mod number;
 pub(crate) mod output;
+#[cfg(feature = "dataset")]
 pub(crate) mod parquet;
 pub(crate) mod reading;
 pub(crate) mod runs;
+#[cfg(feature = "dataset")]
 pub(crate) mod scenarios;
 pub(crate) mod settings;
 pub(crate) mod simgrid;
 pub(crate) mod source;
+#[cfg(feature = "dataset")]
 pub(crate) mod steps;
 pub(crate) mod table;
 mod traces;

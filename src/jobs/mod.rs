@@ -2,7 +2,7 @@
 //!
 //! A [`Simulation`] takes jobs from a [`Source`], such as a [`Log`], and schedules them under each
 //! [`Policy`]. Its [`Results`] hold the waits and other [`Measures`], and the smallest cluster that
-//! meets a [`Target`]. An [`Observer`] hears of notes and progress.
+//! meets a [`Target`]. An [`Observer`](crate::Observer) hears of notes and progress.
 //!
 //! ```
 //! use loopcast::jobs::{Simulation, Source};
@@ -24,7 +24,6 @@ pub(crate) mod keys;
 pub(crate) mod log;
 mod measures;
 mod min_tree;
-mod observer;
 pub(crate) mod plan;
 mod queues;
 mod recorded;
@@ -38,7 +37,6 @@ pub use self::formats::LogOptions;
 pub use self::job::{Job, Policy};
 pub use self::log::{Log, Skipped};
 pub use self::measures::Measures;
-pub use self::observer::Observer;
 pub use self::plan::PolicyResult;
 pub use self::recorded::Recorded;
 pub use self::results::Results;

@@ -9,9 +9,9 @@ use super::case::{Case, Schedule};
 use super::job::Policy;
 use super::log::Skipped;
 use super::measures::Measures;
-use super::observer::Observer;
 use super::workload::Source;
 use crate::error::{Result, refuse};
+use crate::observer::Observer;
 
 const MOST_SCHEDULES: u64 = 1_000_000;
 /// About an hour's work for one core.
@@ -123,9 +123,9 @@ impl Plan {
         }
         let replicate = |replication| {
             // Asked first, so that no further schedule is begun once the observer says to stop.
-            observer.advance(0)?;
+            observer.step(0)?;
             let Schedule { jobs, starts_s, skipped } = case.schedule(policy, replication)?;
-            observer.advance(1)?;
+            observer.step(1)?;
             let widest = jobs.iter().map(|job| job.width).fold(1, u32::max);
             Ok((Measures::of(&jobs, &starts_s, processors), (jobs.len(), widest, skipped)))
         };

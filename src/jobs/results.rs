@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::log::Skipped;
 use super::measures::Measures;
-use super::observer::Observer;
 use super::plan::PolicyResult;
 use super::recorded::Recorded;
 use super::sizing::Need;
 use crate::error::Result;
 use crate::files::runs::{Runs, Sheet, same_name};
+use crate::observer::Observer;
 
 const SCHEDULE_COLUMNS: &str =
     "setting,policy,processors,load,job,width,submit_s,start_s,end_s,wait_s,run_s,estimate_s";
@@ -81,7 +81,7 @@ impl Results {
                 }
             }
             write(sheet.take())?;
-            observer.advance(1)?;
+            observer.step(1)?;
         }
         Ok(())
     }

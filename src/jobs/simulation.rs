@@ -7,7 +7,6 @@ use super::case::Case;
 use super::job::{MOST_PROCESSORS, Policy};
 use super::keys::{KEYS, Keys, key_of};
 use super::log::Skip;
-use super::observer::Observer;
 use super::plan::{Plan, PolicyResult};
 use super::results::Results;
 use super::sizing::Target;
@@ -15,6 +14,7 @@ use super::workload::Source;
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::files::runs::{Mark, Query, Run, Runs, same_name};
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 
 /// Jobs, the clusters to run them on, and the policies to compare.

@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::job::{MOST_PROCESSORS, Policy};
 use super::log::Skip;
 use super::measures::Measures;
-use super::observer::Observer;
 use super::plan::{Plan, PolicyResult};
 use crate::error::{Error, Result, refuse};
+use crate::observer::Observer;
 use crate::scenario::units;
 
 /// A search also tries so many sizes around its answers, from 3/4 of the least to 3/2 of the greatest.

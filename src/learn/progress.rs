@@ -1,23 +1,35 @@
 //! Reports the progress of nested steps as a share of the whole job.
 
-use crate::dataset::{Observer, step};
-use crate::error::Result;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const TOTAL: usize = 10_000;
+use crate::error::Result;
+use crate::observer::Observer;
+
+const STEPS: u64 = 10_000;
+
+/// A whole training, and the steps of it that its observer has been told of.
+pub(crate) struct Job<'a>(&'a dyn Observer, AtomicU64);
+
+impl<'a> Job<'a> {
+    pub fn begin(observer: &'a dyn Observer) -> Self {
+        observer.begin("training", STEPS);
+        Self(observer, 0.into())
+    }
+
+    pub fn progress(&self) -> Progress<'_> {
+        Progress { job: self, start: 0.0, share: 1.0 }
+    }
+}
 
 /// A step's part of the job, which starts at one share of it and takes another.
 #[derive(Clone, Copy)]
 pub(crate) struct Progress<'a> {
-    observer: &'a dyn Observer,
+    job: &'a Job<'a>,
     start: f64,
     share: f64,
 }
 
-impl<'a> Progress<'a> {
-    pub fn new(observer: &'a dyn Observer) -> Self {
-        Self { observer, start: 0.0, share: 1.0 }
-    }
-
+impl Progress<'_> {
     pub fn part(self, start: f64, share: f64) -> Self {
         Self { start: self.start + self.share * start, share: self.share * share, ..self }
     }
@@ -29,6 +41,7 @@ impl<'a> Progress<'a> {
 
     /// Reports the share of the step that is done, and fails if the observer asks to stop.
     pub fn report(self, done: f64) -> Result<()> {
-        step(self.observer, (TOTAL as f64 * self.part(done, 0.0).start).round() as usize, TOTAL)
+        let steps = (STEPS as f64 * self.part(done, 0.0).start).round() as u64;
+        self.job.0.step(steps.saturating_sub(self.job.1.fetch_max(steps, Relaxed)))
     }
 }

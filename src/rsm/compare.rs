@@ -10,7 +10,7 @@ use super::neural::{Folds, Neural};
 use super::options::FitOptions;
 use super::surface::Surface;
 use crate::error::Result;
-use crate::jobs::Observer;
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::study::ranking::quantile;
 

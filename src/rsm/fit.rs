@@ -15,9 +15,9 @@ use super::options::FitOptions;
 use super::surface::Surface;
 use crate::disk::input;
 use crate::error::Result;
-use crate::jobs::Observer;
 use crate::learn::onnx;
 use crate::learn::surface::Power;
+use crate::observer::Observer;
 
 /// A polynomial fitted to runs, and a network if one was asked for. It serialises as
 /// `loopcast rsm fit` prints it, with the analysis of variance, the residuals and the scores.

@@ -53,4 +53,3 @@ pub use self::options::{FitOptions, Transform};
 pub use self::predict::Prediction;
 pub use self::read::Columns;
 pub use self::study::{PolicyFit, Study, StudyResults};
-pub use crate::jobs::Observer;

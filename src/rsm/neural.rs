@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::data::{Data, settings};
 use super::factor::Factor;
 use crate::error::{Result, refuse};
-use crate::jobs::Observer;
 use crate::learn::regression::{Fit, Regressor, Samples, fit_all};
 use crate::learn::surface::{Coding, Power};
+use crate::observer::Observer;
 use crate::scenario::random::{Seed, shuffle};
 
 const DECAYS: [f64; 3] = [1e-3, 1e-2, 1e-1];
@@ -94,7 +94,7 @@ impl Neural {
             (Samples { inputs, responses: &data.values }, Folds::new(data, seed));
         let search = |&hidden: &u8| {
             let ranked = ranked(&samples, hidden.into(), &folds, seed);
-            observer.advance(1).map(|()| ranked)
+            observer.step(1).map(|()| ranked)
         };
         let by_size: Vec<Vec<Candidate>> = sizes.par_iter().map(search).collect::<Result<_>>()?;
         let mut members = by_size.concat();
@@ -111,7 +111,7 @@ impl Neural {
         };
         let network =
             Regressor::mean(&members.par_iter().enumerate().map(trained).collect::<Vec<_>>());
-        observer.advance(1)?;
+        observer.step(1)?;
         let search = by_size.iter().map(|ranked| ranked[0]).collect();
         Ok(Self { hidden: network.hidden(), members, search, codings, network })
     }

@@ -10,7 +10,7 @@ use super::fit::Fit;
 use super::model::Terms;
 use super::options::FitOptions;
 use crate::error::Result;
-use crate::jobs::Observer;
+use crate::observer::Observer;
 
 /// Schedule size, cluster size and turnaround: the runs of Table II, and the validation runs of Table IV.
 #[rustfmt::skip]

@@ -8,7 +8,7 @@ use crate::dataset::{Dataset, manifest};
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::runs::{Cell, Mark, Query, Run, Runs, same_name};
-use crate::jobs::Observer;
+use crate::observer::Observer;
 
 /// Columns whose values mark separate experiments in loopcast's own tables.
 const SEPARATING: [&str; 2] = ["technique", "policy"];

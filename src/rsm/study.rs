@@ -16,7 +16,8 @@ use crate::jobs::case::Case;
 use crate::jobs::keys::key_of;
 use crate::jobs::log::Skip;
 use crate::jobs::plan::Plan;
-use crate::jobs::{Measures, Observer, Policy, Simulation, Source};
+use crate::jobs::{Measures, Policy, Simulation, Source};
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 
 /// A study of how a measure of the job simulator depends on its keys. By default it is the study of

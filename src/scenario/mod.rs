@@ -1,19 +1,28 @@
 //! Workloads, platforms and scheduling costs as validated plain data. Nothing here does I/O.
 
 mod availability;
+#[cfg(feature = "dataset")]
 pub(crate) mod blend;
 mod bound;
+#[cfg(feature = "study")]
 pub(crate) mod costs;
 pub(crate) mod curve;
+#[cfg(feature = "study")]
 pub(crate) mod distribution;
+#[cfg(feature = "study")]
 mod exp;
 pub(crate) mod limits;
+#[cfg(feature = "study")]
 pub(crate) mod machine;
+#[cfg(feature = "study")]
 pub(crate) mod parameters;
 mod platform;
 pub(crate) mod random;
+#[cfg(feature = "study")]
 pub(crate) mod recipe;
+#[cfg(feature = "study")]
 pub(crate) mod shape;
+#[cfg(feature = "selector")]
 pub(crate) mod stats;
 pub(crate) mod units;
 mod workload;

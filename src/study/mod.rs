@@ -36,5 +36,4 @@ pub use self::overheads::OverheadRange;
 pub use self::ranking::{Limit, Ranking, Standing};
 pub use self::selection::{Expectation, Selection};
 pub use self::timeline::{Row, Timeline};
-pub use crate::jobs::Observer;
 pub use crate::technique::openmp::Runtime;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::draws::{Nominal, Study};
 use crate::engine::{Engine, Outcome, Run};
 use crate::error::{Result, refuse};
-use crate::jobs::Observer;
+use crate::observer::Observer;
 use crate::scenario::Scenario;
 use crate::technique::{Technique, or_portfolio};
 
@@ -212,7 +212,7 @@ impl Study {
                 for (own, outcome) in totals.iter_mut().zip(outcomes) {
                     own.add(outcome, t_ideal, t_fastest, tolerance);
                 }
-                observer.advance(1)
+                observer.step(1)
             },
         )?;
         let [t_ideal, t_bound, mean_fastest] = sums_s.map(|sum| sum / f64::from(draws));

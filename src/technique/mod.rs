@@ -14,7 +14,7 @@ mod guided;
 pub(crate) mod listed;
 pub(crate) mod measured;
 mod name;
-#[cfg(feature = "cli")]
+#[cfg(feature = "study")]
 pub(crate) mod openmp;
 pub(crate) mod own;
 mod plan;

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::examples::{Examples, Purpose};
 use super::folds::Folds;
-use crate::dataset::{Dataset, Observer};
+use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::files::output::{Output, lines};
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::selector::FeatureSet;
 

@@ -4,9 +4,9 @@ use super::examples::Examples;
 use super::folds::{FOLDS, Folds, Role};
 use super::scores::{Scores, Tests};
 use super::trainer::Trainer;
-use crate::dataset::Observer;
 use crate::error::{Result, refuse};
-use crate::learn::progress::Progress;
+use crate::learn::progress::{Job, Progress};
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
 
@@ -45,9 +45,9 @@ impl Trainer {
     pub fn cross_validate(&self, examples: &Examples, observer: &dyn Observer) -> Result<Scores> {
         let (seed, sets) = (Seed(self.seed), examples.held_out.len().max(1));
         let mut tests = Tests::new(examples, seed, true)?;
+        let job = Job::begin(observer);
         for at in 0..sets {
-            let (set, progress) =
-                (examples.held_out.get(at), Progress::new(observer).nth(at, sets));
+            let (set, progress) = (examples.held_out.get(at), job.progress().nth(at, sets));
             let may_train = |row: u64| set.is_none_or(|set| !set.1[row as usize]);
             let may_test = |row: u64| set.is_none_or(|set| set.1[row as usize]);
             let [mut trains, mut is_tested] = [(); 2].map(|()| vec![false; examples.groups.len()]);

@@ -2,9 +2,10 @@
 
 use super::grouping::{Group, Grouping};
 use super::hold_out::HoldOut;
-use crate::dataset::{Dataset, Example, Observer};
+use crate::dataset::{Dataset, Example};
 use crate::error::{Result, refuse};
 use crate::learn::rows::{Rows, Subset};
+use crate::observer::Observer;
 use crate::selector::FeatureSet;
 use crate::technique::Technique;
 

@@ -6,9 +6,10 @@ use super::examples::Examples;
 use super::save::{ModelFolder, is_model_file};
 use super::scores::Scores;
 use super::trainer::Trainer;
-use crate::dataset::{Folder, Observer, manifest};
+use crate::dataset::{Folder, manifest};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::output::{Output, check_free};
+use crate::observer::Observer;
 use crate::selector::Selector;
 
 /// The folder of `loopcast pipeline`. Sweep into its `dataset`, read that, and [`finish`](Self::finish).
@@ -55,7 +56,7 @@ impl Pipeline {
         folder.made_from = Some(format!("{data}; {}", trainer.identity()));
         let selector = match Selector::load(&self.model) {
             Ok(old) if old.0.made_from == folder.made_from && !self.force => {
-                observer.warn("the model is kept, as it has this very data and these settings");
+                observer.note("the model is kept, as it has this very data and these settings");
                 old
             }
             old => {

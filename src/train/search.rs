@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::learn::grow::{Binned, Example, Growth};
 use crate::learn::learner::{Class, Coordinates, DEFAULTS};
-use crate::learn::progress::Progress;
+use crate::learn::progress::{Job, Progress};
 use crate::scenario::random::{Generator, Seed, unit};
 use crate::scenario::units;
 use crate::selector::model::Learner;
@@ -134,7 +134,8 @@ fn propose(classes: &[Class], known: &[&Trial], seed: Seed) -> Result<Point> {
         known.iter().map(|it| (it.point.encoded(), [target(it)])).collect();
     let examples: Vec<Example> = rows.iter().map(|row| (&row.0[..], &row.1[..])).collect();
     let growth = Growth { depth: 10, least_leaf: 1, feature_share: 0.8, table: false };
-    let forest = Binned::new(examples, growth).bagged(SURROGATE_TREES, seed, Progress::new(&()))?;
+    let forest =
+        Binned::new(examples, growth).bagged(SURROGATE_TREES, seed, Job::begin(&()).progress())?;
     let candidate = |at: usize| {
         let mut point = anywhere(&mut generator);
         // Every other candidate lies near the best point so far.
@@ -182,7 +183,8 @@ mod tests {
             _ => Ok(3.0),
         };
         let trials =
-            search(&Class::ALL, Budget::Trials(65), Seed(1), score, Progress::new(&())).unwrap();
+            search(&Class::ALL, Budget::Trials(65), Seed(1), score, Job::begin(&()).progress())
+                .unwrap();
         let boosted = trials.iter().filter(|it| it.learner.class() == Class::BoostedTrees).count();
         assert!(trials.len() == 65 && boosted > 35, "{boosted}");
         assert!(trials[0].log_rmse < 0.15, "{:?}", trials[0]);

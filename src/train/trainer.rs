@@ -8,12 +8,12 @@ use super::examples::Examples;
 use super::folds::{Folds, Role};
 use super::save::ModelFolder;
 use super::search::{Budget, Trial, search};
-use crate::dataset::Observer;
 use crate::error::{Error, Result, refuse};
 use crate::learn::calibration::scalings;
 use crate::learn::learner::{Class, DEFAULTS};
-use crate::learn::progress::Progress;
+use crate::learn::progress::{Job, Progress};
 use crate::learn::training::Training;
+use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
 use crate::selector::model::{Learner, Model};
@@ -87,7 +87,7 @@ impl Trainer {
     /// Fits a selector. A tenth of the groups is kept out, to be [scored](Self::evaluate) later.
     pub fn train(&self, examples: &Examples, observer: &dyn Observer) -> Result<Trained> {
         let folds = Folds::new(examples, Seed(self.seed), |_| true)?;
-        self.fit(examples, |_, group| folds.role(0, group), None, Progress::new(observer))
+        self.fit(examples, |_, group| folds.role(0, group), None, Job::begin(observer).progress())
     }
 
     /// Trains and saves a selector. If that is cut short, the same call resumes it.
@@ -97,16 +97,16 @@ impl Trainer {
         folder: ModelFolder,
         observer: &dyn Observer,
     ) -> Result<Trained> {
-        let (checkpoints, progress) = (&*folder.checkpoints.0, Progress::new(observer));
+        let (checkpoints, job) = (&*folder.checkpoints.0, Job::begin(observer));
         if checkpoints.read_dir().is_ok_and(|mut files| files.next().is_some()) {
             let place = checkpoints.display();
-            observer.warn(&format!(
+            observer.note(&format!(
                 "resuming from {place}, as far as it has the same data and settings"
             ));
         }
         let folds = Folds::new(examples, Seed(self.seed), |_| true)?;
         let mut trained =
-            self.fit(examples, |_, it| folds.role(0, it), Some(checkpoints), progress)?;
+            self.fit(examples, |_, it| folds.role(0, it), Some(checkpoints), job.progress())?;
         folder.save(&mut trained.selector)?;
         Ok(trained)
     }

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use loopcast::jobs::{Log, LogOptions, Observer, Policy, Simulation, Source};
+use loopcast::Observer;
+use loopcast::jobs::{Log, LogOptions, Policy, Simulation, Source};
 use loopcast::{Error, ErrorKind};
 use serde_json::{Value, json};
 
@@ -327,8 +328,8 @@ fn a_program_gets_errors_with_a_kind_and_a_place() {
 pub struct Impatient;
 
 impl Observer for Impatient {
-    fn advance(&self, steps: u64) -> loopcast::Result<()> {
-        if steps > 0 { Err(Error::new(ErrorKind::Interrupted, "enough")) } else { Ok(()) }
+    fn should_stop(&self) -> bool {
+        true
     }
 }
 

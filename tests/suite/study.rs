@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use loopcast::Observer;
 use loopcast::files::{Description, ScenarioSource};
-use loopcast::study::{Limit, Notice, Observer, Runtime, Study};
+use loopcast::study::{Limit, Notice, Runtime, Study};
 use loopcast::{Backend, Engine, Error, ErrorKind, Result, Selector, Technique};
 
 use crate::support::{Desk, assert_close, number};
@@ -153,11 +154,12 @@ fn bad_settings_are_errors_and_an_observer_can_stop_a_ranking() {
 
     struct Impatient(AtomicU64);
     impl Observer for Impatient {
-        fn advance(&self, steps: u64) -> Result<()> {
-            match self.0.fetch_add(steps, Relaxed) {
-                ..2 => Ok(()),
-                _ => Err(Error::new(ErrorKind::Interrupted, "enough")),
-            }
+        fn advance(&self, steps: u64) {
+            self.0.fetch_add(steps, Relaxed);
+        }
+
+        fn should_stop(&self) -> bool {
+            self.0.load(Relaxed) > 2
         }
     }
     let observer = Impatient(AtomicU64::new(0));

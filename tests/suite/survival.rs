@@ -4,7 +4,8 @@ use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use loopcast::dataset::{Folder, Observer, Runner, Sweep};
+use loopcast::Observer;
+use loopcast::dataset::{Folder, Runner, Sweep};
 use loopcast::{Backend, Engine, ErrorKind};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -131,8 +132,8 @@ fn a_second_writer_is_refused_and_signals_stop_the_first_cleanly() {
 fn a_program_stops_a_sweep_and_resumes_it() -> loopcast::Result<()> {
     struct StopAfter50(AtomicU64);
     impl Observer for StopAfter50 {
-        fn progress(&self, done: u64, _total: u64) {
-            self.0.store(done, SeqCst);
+        fn advance(&self, steps: u64) {
+            self.0.fetch_add(steps, SeqCst);
         }
 
         fn should_stop(&self) -> bool {

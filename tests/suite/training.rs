@@ -1,6 +1,7 @@
 //! The modules `train` and `selector`, as a program uses them.
 
-use loopcast::dataset::{Dataset, Observer, Runner, Sweep};
+use loopcast::Observer;
+use loopcast::dataset::{Dataset, Runner, Sweep};
 use loopcast::selector::FeatureSet;
 use loopcast::train::{Budget, Class, Examples, ModelFolder, Pipeline, Purpose, Trainer};
 use loopcast::{Backend, Engine, ErrorKind, Features, Platform, Scenario, Selector, Workload};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-pub(super) use self::workload::{Terminal, WorkloadFlags};
+pub(super) use self::workload::WorkloadFlags;
 use super::options::{Common, count_in};
 use super::print;
 use crate::disk::input;
@@ -67,7 +67,7 @@ impl Jobs {
             ),
             _ => Ok(()),
         };
-        let results = simulation.run_if(check, &Terminal::new())?;
+        let results = simulation.run_if(check, &print::progress())?;
         let log = self.workload.log.as_deref().map(input::name);
         let summary = || report::summary(&simulation, &results, log.as_deref());
 
@@ -76,7 +76,7 @@ impl Jobs {
         }
         if let Some(out) = schedule {
             let mut stream = out.stream(None)?;
-            results.write_schedules(|bytes| stream.write(bytes), &Terminal::new())?;
+            results.write_schedules(|bytes| stream.write(bytes), &print::progress())?;
             stream.finish()?;
             out.commit()?;
         }

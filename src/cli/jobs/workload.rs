@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use indicatif::ProgressBar;
 
 use crate::cli::options::Common;
 use crate::cli::print;
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
 use crate::files::runs::Mark;
-use crate::jobs::{Log, LogOptions, Observer, Policy, Simulation, Source};
+use crate::jobs::{Log, LogOptions, Policy, Simulation, Source};
 
 #[derive(Args)]
 #[command(next_help_heading = "Jobs and cluster")]
@@ -64,7 +63,7 @@ impl WorkloadFlags {
         }
         let options = LogOptions { from: self.from.clone(), decimal: self.decimal };
         let mut simulation = Simulation::new(match &self.log {
-            Some(path) => Source::Log(Log::read(path, &options, &Terminal::new())?.into()),
+            Some(path) => Source::Log(Log::read(path, &options, &print::progress())?.into()),
             None if self.published => Source::Published,
             None => Source::Generated,
         });
@@ -86,31 +85,5 @@ impl WorkloadFlags {
             }
         }
         Ok(simulation)
-    }
-}
-
-/// Prints notes, and shows a progress bar until it is dropped.
-pub(in crate::cli) struct Terminal(ProgressBar);
-
-impl Terminal {
-    pub fn new() -> Self {
-        Self(print::bar("", 0))
-    }
-}
-
-impl Observer for Terminal {
-    fn note(&self, text: &str) {
-        print::note(&format!("note: {text}"));
-    }
-
-    fn begin(&self, stage: &'static str, steps: u64) {
-        self.0.set_prefix(stage);
-        self.0.set_length(steps);
-        self.0.reset();
-    }
-
-    fn advance(&self, steps: u64) -> Result<()> {
-        self.0.inc(steps);
-        Ok(())
     }
 }

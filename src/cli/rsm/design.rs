@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::flags::{TermFlags, assignment};
-use crate::cli::jobs::Terminal;
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::{Result, refuse};
@@ -108,8 +107,13 @@ impl DesignCommand {
 
     pub fn run(mut self, common: &Common) -> Result<()> {
         let ([out], method) = (claim([&self.out], self.force)?, self.method()?);
-        let design =
-            Design::new(&self.factor, &self.model.terms(), method, common.seed, &Terminal::new())?;
+        let design = Design::new(
+            &self.factor,
+            &self.model.terms(),
+            method,
+            common.seed,
+            &print::progress(),
+        )?;
         self.set.extend(self.response.into_iter().map(|name| (name, String::new())));
         let csv = design.to_csv(&self.set)?;
         out.map_or(Ok(()), |out| out.commit_file(&csv))?;

@@ -6,7 +6,6 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags::{NetworkFlags, TermFlags, assignment};
-use crate::cli::jobs::Terminal;
 use crate::cli::options::Common;
 use crate::cli::print;
 use crate::error::{Result, refuse};
@@ -106,7 +105,7 @@ impl FitCommand {
             decimal: self.decimal,
             ..Columns::new(self.response, self.factor)
         };
-        let terminal = Terminal::new();
+        let terminal = print::progress();
         let data = Data::read(&self.file, &columns, &terminal)?;
         let validation = self.validate.map(|path| data.read_validation(path, &columns, &terminal));
         let validation = validation.transpose()?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{NetworkFlags, TermFlags};
-use crate::cli::jobs::{Terminal, WorkloadFlags};
+use crate::cli::jobs::WorkloadFlags;
 use crate::cli::options::{Common, count_in};
 use crate::cli::print;
 use crate::error::Result;
@@ -91,7 +91,7 @@ impl StudyCommand {
             },
         };
         let results =
-            study.run(&self.workload.simulation(self.policy, common)?, &Terminal::new())?;
+            study.run(&self.workload.simulation(self.policy, common)?, &print::progress())?;
         let mut summary = report::study(&results);
         if let Some((out, path)) = out.zip(self.out) {
             let [runs, validation] = results.to_csv()?;

@@ -7,12 +7,12 @@ mod swf;
 use std::path::Path;
 
 use super::log::Log;
-use super::observer::Observer;
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::files::number::Mark;
 use crate::files::reading::parse_file;
 use crate::files::value::{Time, Value};
+use crate::observer::Observer;
 
 /// How to read a [`Log`].
 #[derive(Debug, Clone, Default)]

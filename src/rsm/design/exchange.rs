@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::method::{Role, Run};
 use super::space::{Space, random_point};
 use crate::error::{Result, refuse};
-use crate::jobs::Observer;
 use crate::learn::surface::Coding;
+use crate::observer::Observer;
 use crate::rsm::model::Model;
 use crate::scenario::random::{Generator, Seed};
 
@@ -118,10 +118,10 @@ impl<'a> Exchange<'a> {
             let mut information = Information::new(self.model, &points);
             let rise = information.ln_det - std::mem::replace(&mut reached, information.ln_det);
             if rise < 1e-6 || pass == MOST_PASSES {
-                observer.advance(MOST_PASSES - pass)?;
+                observer.step(MOST_PASSES - pass)?;
                 break;
             }
-            observer.advance(1)?;
+            observer.step(1)?;
             for point in &mut points {
                 for factor in 0..point.len() {
                     if let Some(value) = self.better(&information, point, factor) {

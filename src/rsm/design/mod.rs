@@ -15,7 +15,7 @@ use super::least_squares::Decomposition;
 use super::model::{Model, Term, Terms};
 use crate::error::{Result, refuse};
 use crate::files::runs::{Cell, Mark};
-use crate::jobs::Observer;
+use crate::observer::Observer;
 use crate::scenario::random::{Seed, shuffle};
 
 /// The runs of an experiment, before they are made. It serialises as `loopcast rsm design` prints it.
