@@ -26,8 +26,8 @@
 //! | Simulate on GPUs too, through wgpu | [`Backend`] | `gpu` |
 //! | Predict without simulating | [`selector`] | `selector` |
 //! | Go from a cost file to advice | [`files`], [`study`] | `study` |
-//! | Schedule jobs on a cluster | [`jobs`] | `study` |
 //! | Sweep into Parquet, and compare agents | [`dataset`], [`adapt`] | `dataset` |
+//! | Schedule jobs on a cluster | [`jobs`] | `dataset` |
 //! | Train a selector with burn, and fit response surfaces | [`train`], [`rsm`] | `train` |
 //! | Run the whole command | [`command`] | `cli`, the default |
 //!
@@ -65,7 +65,7 @@ pub mod dataset;
 mod disk;
 #[cfg(feature = "study")]
 pub mod files;
-#[cfg(feature = "study")]
+#[cfg(feature = "dataset")]
 pub mod jobs;
 #[cfg(feature = "train")]
 mod learn;

@@ -188,7 +188,6 @@ impl<'a> Replication<'a> {
     pub fn end_step(
         &mut self,
         index: u64,
-        progress: f64,
         watch: &mut dyn FnMut(&Step) -> Result<()>,
     ) -> Result<()> {
         let experiment = self.experiment;
@@ -215,7 +214,7 @@ impl<'a> Replication<'a> {
             let fastest_s = [Nominal::Full, Nominal::Mean].map(|it| fastest_s(it, 0..loops.len()));
             let contender = contender.expect("the tracks of T_fastest come first");
             let seeds = seeds.clone();
-            watch(&Step { experiment, contender, seeds, index, loops, fastest_s, progress })?;
+            watch(&Step { experiment, contender, seeds, index, loops, fastest_s })?;
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use super::step::Step;
 use super::totals::Totals;
 use crate::engine::Engine;
 use crate::error::{Error, Result, refuse};
+use crate::observer::Observer;
 
 /// Replications run side by side in groups that fit this much memory.
 const GROUP_BYTES: u64 = 1 << 30;
@@ -18,25 +19,27 @@ const MOST_TRIALS: u32 = 1000;
 impl Experiment {
     /// Runs every agent, every fixed technique and the oracle through all the steps.
     pub fn run(&self, engine: &mut Engine) -> Result<Standings> {
-        self.run_with(engine, |_| Ok(()))
+        self.run_with(engine, &(), |_| Ok(()))
     }
 
-    /// As [`run`](Self::run), and shows each contender's steps to `watch`. Its error stops the run.
+    /// As [`run`](Self::run), with progress, and shows each contender's steps to `watch`. An error
+    /// from `watch` stops the run.
     pub fn run_with(
         &self,
         engine: &mut Engine,
+        observer: &dyn Observer,
         mut watch: impl FnMut(&Step) -> Result<()>,
     ) -> Result<Standings> {
-        self.simulate(engine, &mut watch).map(|totals| Standings::new(self, totals))
+        self.simulate(engine, observer, &mut watch).map(|totals| Standings::new(self, totals))
     }
 
     /// Tries 1 to 1,000 random settings of each tabular agent on other seeds, and adds the best as a
-    /// further agent. `progress` is told the share that is done.
+    /// further agent.
     pub fn search(
         &mut self,
         trials: u32,
         engine: &mut Engine,
-        mut progress: impl FnMut(f64),
+        observer: &dyn Observer,
     ) -> Result<()> {
         if !(1..=MOST_TRIALS).contains(&trials) {
             let why = format!("give 1 to {MOST_TRIALS} trials");
@@ -56,12 +59,7 @@ impl Experiment {
             );
         }
         let search = Self { seed, agents, has_baselines: false, ..self.clone() };
-        let totals = search.simulate(engine, &mut |step| {
-            if step.contender == 0 {
-                progress(step.progress);
-            }
-            Ok(())
-        })?;
+        let totals = search.simulate(engine, observer, &mut |_| Ok(()))?;
         let scored: Vec<_> =
             totals.iter().map(|it| mean(&it.seconds())).zip(search.agents).collect();
         for candidates in scored.chunks(trials as usize) {
@@ -75,6 +73,7 @@ impl Experiment {
     fn simulate(
         &self,
         engine: &mut Engine,
+        observer: &dyn Observer,
         watch: &mut dyn FnMut(&Step) -> Result<()>,
     ) -> Result<Vec<Totals>> {
         self.check_size()?;
@@ -86,7 +85,7 @@ impl Experiment {
         let bytes = self.application.bytes() + histories * loops as u64;
         crate::memory::check(bytes, "the application")?;
         let mut totals = vec![Totals::new(self); self.contenders()];
-        let (mut done, all) = (0.0, self.steps as f64 * seeds.len() as f64);
+        observer.begin("stepping", self.steps * u64::from(self.seeds));
         for group in seeds.chunks((GROUP_BYTES / bytes).max(1) as usize) {
             let start = || group.par_iter().map(|it| Replication::new(self, it.clone())).collect();
             let mut group = engine.threads().install::<_, Result<Vec<_>>>(start)?;
@@ -100,11 +99,11 @@ impl Experiment {
                     })?;
                 }
                 for replication in &mut group {
-                    done += 1.0;
-                    replication.end_step(step, done / all, &mut |step| {
+                    replication.end_step(step, &mut |step| {
                         totals[step.contender].add(step);
                         watch(step)
                     })?;
+                    observer.step(each.into())?;
                 }
             }
         }

@@ -25,8 +25,6 @@ pub struct Step<'a> {
     pub index: u64,
     /// The indices of the seeds on which the step went this way.
     pub seeds: Range<u32>,
-    /// The share of the experiment that is done, from 0 to 1.
-    pub progress: f64,
     pub(super) experiment: &'a Experiment,
     pub(crate) contender: usize,
     pub(crate) loops: &'a [LoopRun],

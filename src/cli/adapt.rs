@@ -160,23 +160,15 @@ impl Adapt {
 
         let steps = |it: &Experiment| it.steps * u64::from(it.seeds);
         let passes = 1 + u64::from(self.search.is_some());
-        let bar = print::bar("stepping", passes * experiments.iter().map(steps).sum::<u64>());
+        let all = passes * experiments.iter().map(steps).sum::<u64>();
+        let bar = OneBar(print::bar("stepping", all));
         let mut chapters = Vec::new();
         for experiment in &mut experiments {
-            // Each search and each run moves the bar on from where it stands.
-            let (bar, steps) = (&bar, steps(experiment) as f64);
-            let pass = || {
-                let start = bar.position();
-                move |done: f64| bar.set_position(start + (done * steps) as u64)
-            };
             if let Some(trials) = self.search {
-                experiment.search(trials, &mut engine, pass())?;
+                experiment.search(trials, &mut engine, &bar)?;
             }
-            let (show, mut series) = (pass(), page.as_ref().map(|_| Series::new(experiment)));
-            let standings = experiment.run_with(&mut engine, |step| {
-                if step.contender == 0 {
-                    show(step.progress);
-                }
+            let mut series = page.as_ref().map(|_| Series::new(experiment));
+            let standings = experiment.run_with(&mut engine, &bar, |step| {
                 series.iter_mut().for_each(|series| series.add(step));
                 table.as_mut().map_or(Ok(()), |table| table.add(step))
             })?;
@@ -195,6 +187,15 @@ impl Adapt {
         }
         let json = print::merged([print::usage(usage), answer]);
         print::result(common, json, || text + &assumed_line(&experiments))
+    }
+}
+
+/// One bar for all the searches and runs, each of which moves it on from where it stands.
+struct OneBar(indicatif::ProgressBar);
+
+impl crate::Observer for OneBar {
+    fn advance(&self, steps: u64) {
+        self.0.inc(steps);
     }
 }
 

@@ -29,6 +29,7 @@ pub(crate) mod output;
 #[cfg(feature = "dataset")]
 pub(crate) mod parquet;
 pub(crate) mod reading;
+#[cfg(feature = "dataset")]
 pub(crate) mod runs;
 #[cfg(feature = "dataset")]
 pub(crate) mod scenarios;

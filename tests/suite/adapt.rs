@@ -204,8 +204,8 @@ fn a_program_runs_an_experiment_and_sees_each_step() -> loopcast::Result<()> {
     let all = all.with("agents", "sarsa")?.with_agent_setting("policy", "explore-first")?;
     let experiment = &all.with_agent_setting("rounds", 5)?.experiments()?[0];
     let (mut table, mut seen) = (StepTable::create(desk.path("steps.parquet"), false)?, Vec::new());
-    let standings = experiment.run_with(&mut engine, |step| {
-        seen.extend((step.name() == "sarsa").then(|| (step.index, step.seconds(), step.progress)));
+    let standings = experiment.run_with(&mut engine, &(), |step| {
+        seen.extend((step.name() == "sarsa").then(|| (step.index, step.seconds())));
         table.add(step)
     })?;
     assert!(!desk.path("steps.parquet").exists());
@@ -214,7 +214,7 @@ fn a_program_runs_an_experiment_and_sees_each_step() -> loopcast::Result<()> {
     assert_eq!(again.err().map(|error| error.kind()), Some(ErrorKind::Exists));
 
     // With no latency STATIC takes 10 s and SS 5 s. The agent alternates, as the phases do.
-    assert_eq!((seen[0], seen[9]), ((0, 12.0, 0.1), (9, 5.0, 1.0)));
+    assert_eq!((seen[0], seen[9]), ((0, 12.0), (9, 5.0)));
     let fixed = Vec::from_iter(standings.fixed.iter().map(|it| (it.name.as_str(), it.total)));
     assert_eq!(fixed, [("SS", 70.0), ("STATIC", 110.0)]);
     assert_eq!((standings.agents[0].total, standings.agents[0].switches), (85.0, 9.0));
@@ -222,7 +222,7 @@ fn a_program_runs_an_experiment_and_sees_each_step() -> loopcast::Result<()> {
     assert_eq!((summary.applications, summary.mean_over_best_fixed), (2, 85.0 / 70.0 - 1.0));
 
     let stop = Error::new(ErrorKind::Interrupted, "enough");
-    assert_eq!(experiment.run_with(&mut engine, |_| Err(stop.clone())).unwrap_err(), stop);
+    assert_eq!(experiment.run_with(&mut engine, &(), |_| Err(stop.clone())).unwrap_err(), stop);
     Ok(())
 }
 
