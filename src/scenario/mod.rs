@@ -14,13 +14,11 @@ mod exp;
 pub(crate) mod limits;
 #[cfg(feature = "study")]
 pub(crate) mod machine;
-#[cfg(feature = "study")]
 pub(crate) mod parameters;
 mod platform;
 pub(crate) mod random;
 #[cfg(feature = "study")]
 pub(crate) mod recipe;
-#[cfg(feature = "study")]
 pub(crate) mod shape;
 #[cfg(feature = "selector")]
 pub(crate) mod stats;
