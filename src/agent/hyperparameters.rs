@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, quoted, refuse};
+use crate::scenario::numbers;
 use crate::scenario::parameters::Parameters;
-use crate::scenario::units;
 
 /// Declares an enum whose variants users name.
 macro_rules! named {
@@ -121,7 +121,7 @@ impl Hyperparameters {
     }
 
     pub fn set(&mut self, key: &str, text: &str) -> Result<()> {
-        let within = |low: f64, high: f64, what: &str| match units::number(text) {
+        let within = |low: f64, high: f64, what: &str| match numbers::number(text) {
             Ok(value) if (low..=high).contains(&value) => Ok(value),
             _ => refuse!("{} is out of range; {what}", quoted(text)),
         };
@@ -136,7 +136,7 @@ impl Hyperparameters {
             "temperature" => {
                 self.temperature = within(1e-9, 1e9, "give a number from 1e-9 to 1e9")?
             }
-            "rounds" => self.rounds = units::count(text)?,
+            "rounds" => self.rounds = numbers::count(text)?,
             "tolerance" => {
                 let what = "a tolerance is a multiple of the fastest time, such as 1.5, at least 1 and at most 1e9";
                 self.tolerance = within(1.0, 1e9, what)?;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::options::{Common, count_in};
 use super::{print, signals, slurm};
 use crate::dataset::{Runner, Shard, Summary, Sweep};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::units;
 

@@ -26,6 +26,8 @@ mod columns;
 mod drawn;
 mod encode;
 mod estimate;
+#[cfg(feature = "train")]
+mod examples;
 mod factor;
 mod folder;
 mod grid;
@@ -41,11 +43,13 @@ mod sweep;
 mod write;
 
 pub use self::check::Rerun;
+#[cfg(feature = "train")]
 pub(crate) use self::drawn::{Bundle, Lineage};
 pub use self::estimate::Estimate;
+#[cfg(feature = "train")]
+pub(crate) use self::examples::{Example, Level};
 pub use self::folder::{Fault, Folder};
 pub use self::read::Dataset;
-pub(crate) use self::read::{Example, Level};
 pub use self::run::{Runner, Summary};
 pub use self::shard::Shard;
 pub use self::sweep::Sweep;

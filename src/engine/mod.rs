@@ -3,6 +3,7 @@
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 pub(crate) mod gpu;
+#[cfg(feature = "study")]
 mod join;
 mod log;
 mod offload;
@@ -17,7 +18,10 @@ mod tasks;
 pub use self::log::Usage;
 use self::offload::Gpus;
 pub use self::outcome::Outcome;
-pub(crate) use self::queued::{RUN_BYTES, Unit, unit_on_cpu};
+#[cfg(feature = "study")]
+pub(crate) use self::queued::RUN_BYTES;
+#[cfg(feature = "dataset")]
+pub(crate) use self::queued::{Unit, unit_on_cpu};
 pub use self::run::{Backend, Run};
 pub use self::simulator::Engine;
 pub(crate) use self::simulator::on_cpu;

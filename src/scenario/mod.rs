@@ -14,6 +14,7 @@ mod exp;
 pub(crate) mod limits;
 #[cfg(feature = "study")]
 pub(crate) mod machine;
+pub(crate) mod numbers;
 pub(crate) mod parameters;
 mod platform;
 pub(crate) mod random;
@@ -22,6 +23,7 @@ pub(crate) mod recipe;
 pub(crate) mod shape;
 #[cfg(feature = "selector")]
 pub(crate) mod stats;
+#[cfg(feature = "study")]
 pub(crate) mod units;
 mod workload;
 

@@ -1,8 +1,8 @@
 //! How the level of the costs changes along the loop.
 
+use super::numbers;
 use super::parameters::Parameters;
 use super::random::{Seed, log_uniform};
-use super::units;
 use crate::error::{Result, quoted, refuse};
 use crate::simd::{InstructionSet, vectorized};
 
@@ -29,7 +29,7 @@ pub(crate) enum Shape {
 impl Shape {
     pub fn parse(text: &str) -> Result<Self> {
         let mut given = Parameters::parse(text)?;
-        let ratio = |given: &mut Parameters| match given.take("ratio", units::number)? {
+        let ratio = |given: &mut Parameters| match given.take("ratio", numbers::number)? {
             None => Ok(10.0),
             Some(ratio) if (1.0..=1e9).contains(&ratio) => Ok(ratio),
             Some(ratio) => refuse!("the ratio is {ratio}; it must be from 1 to 1e9"),
@@ -39,7 +39,7 @@ impl Shape {
             "rising" => Self::Rising { ratio: ratio(&mut given)? },
             "falling" => Self::Falling { ratio: ratio(&mut given)? },
             "hump" => Self::Hump { ratio: ratio(&mut given)? },
-            "blocks" => match given.take("count", units::number)?.unwrap_or(16.0).round() {
+            "blocks" => match given.take("count", numbers::number)?.unwrap_or(16.0).round() {
                 count @ 1.0..=1e6 => {
                     Self::Blocks { ratio: ratio(&mut given)?, count: count as u32 }
                 }

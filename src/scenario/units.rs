@@ -1,5 +1,7 @@
 //! Quantities with units, spelt as SimGrid spells them.
 
+pub(crate) use super::numbers::{count, number};
+use super::numbers::{quantity, split};
 use crate::error::{Result, quoted, refuse};
 
 const PREFIXES: [&str; 9] = ["", "k", "M", "G", "T", "P", "E", "Z", "Y"];
@@ -52,14 +54,6 @@ impl CostUnit {
 pub(crate) fn shifted(value: f64, exponent: i32) -> f64 {
     let power = (0..exponent.abs()).fold(1.0, |power, _| power * 10.0);
     if exponent < 0 { value / power } else { value * power }
-}
-
-/// The finite number at the start of `text`, and what follows it.
-fn split(text: &str) -> Option<(f64, &str)> {
-    let text = text.trim();
-    let digits = text.trim_end_matches(|c: char| c.is_alphabetic() || c == '/');
-    let number = digits.trim_end().parse::<f64>().ok().filter(|number| number.is_finite())?;
-    Some((number, &text[digits.len()..]))
 }
 
 fn power(prefixes: &[&str; 9], unit: &str, bases: &[&str]) -> Option<i32> {
@@ -148,19 +142,6 @@ fn as_bytes_per_second(number: f64, unit: &str) -> Option<f64> {
         .or(unit.is_empty().then_some(number))
 }
 
-fn quantity(text: &str, wanted: &str, convert: impl Fn(f64, &str) -> Option<f64>) -> Result<f64> {
-    match split(text).and_then(|(number, unit)| convert(number, unit)) {
-        Some(value) if value < 0.0 => refuse!("{} is negative; give 0 or more", quoted(text)),
-        Some(value) if value.is_finite() => Ok(value.abs()),
-        _ => refuse!("{} is not {wanted}", quoted(text)),
-    }
-}
-
-/// A number of 0 or more with no unit.
-pub(crate) fn number(text: &str) -> Result<f64> {
-    quantity(text, "a plain number, such as 0.5", |number, unit| unit.is_empty().then_some(number))
-}
-
 pub(crate) fn seconds(text: &str) -> Result<f64> {
     let wanted = "a time, such as 0.5, 16.6us, 1m30s or 0:02:15 (ns, us, ms, s, min, h)";
     quantity(text, wanted, as_seconds)
@@ -193,25 +174,6 @@ pub(crate) fn cost(text: &str) -> Result<(f64, Option<CostUnit>)> {
     };
     let convert = |number, unit: &str| as_seconds(number, unit).or(as_flop(number, unit));
     Ok((quantity(text, "a cost, such as 1ms, 2e8 or 200Mf", convert)?, unit))
-}
-
-/// A whole number, which may be written `1e6` or `2^20`.
-pub(crate) fn count(text: &str) -> Result<u64> {
-    if let Ok(exact) = text.trim().parse() {
-        return Ok(exact);
-    }
-    let value = match text.split_once('^') {
-        Some((base, exponent)) => {
-            number(base).and_then(|base| Ok(libm::pow(base, number(exponent)?)))
-        }
-        None => number(text),
-    };
-    match value {
-        Ok(value) if value.fract() == 0.0 && value < 2e19 => Ok(value as u64),
-        _ => {
-            refuse!("{} is not a whole number of 0 or more, such as 64, 1e6 or 2^20", quoted(text))
-        }
-    }
 }
 
 #[cfg(test)]

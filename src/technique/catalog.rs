@@ -12,7 +12,7 @@ use super::own::{Definition, Request, Start};
 use super::plan::Constants;
 use super::sizing::Loop;
 use crate::error::{Error, Result, quoted, refuse};
-use crate::scenario::{Scenario, units};
+use crate::scenario::{Scenario, numbers};
 
 const MOST_OWN: usize = 128;
 const LONGEST_NAME: usize = 32;
@@ -101,7 +101,8 @@ impl Catalog {
         };
         let Some(parameter) = parameter else { return Ok(technique) };
         let share = parameter.strip_prefix('/');
-        match units::count(share.unwrap_or(parameter)).ok().and_then(|it| u32::try_from(it).ok()) {
+        match numbers::count(share.unwrap_or(parameter)).ok().and_then(|it| u32::try_from(it).ok())
+        {
             Some(d @ 1..) if share.is_some() => {
                 Ok(Technique { least: Least::Share(d), ..technique })
             }

@@ -27,6 +27,7 @@ pub(crate) mod weighted;
 pub(crate) use self::built_in::Kind;
 pub use self::catalog::Catalog;
 pub use self::name::Technique;
+#[cfg(feature = "study")]
 pub(crate) use self::name::or_portfolio;
 pub(crate) use self::plan::{Constants, Family, Plan};
 pub use self::scheduler::Scheduler;

@@ -5,7 +5,7 @@ use super::folds::{FOLDS, Folds, Role};
 use super::scores::{Scores, Tests};
 use super::trainer::Trainer;
 use crate::error::{Result, refuse};
-use crate::learn::progress::{Job, Progress};
+use crate::learn::progress::Job;
 use crate::observer::Observer;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;

@@ -28,11 +28,14 @@ mod wgpu_device;
 
 #[cfg(feature = "train-gpu")]
 pub(crate) use self::adapter::refuse_hidden_cards;
-pub(crate) use self::adapter::{list, open_chosen};
 pub(super) use self::adapter::{start_chosen, start_hardware};
-pub(crate) use self::allotment::HARDWARE_ONLY;
-pub(crate) use self::context::Gpu;
-pub(crate) use self::feeder::{Feeder, Pacing};
-pub(crate) use self::kernel::{Arithmetic, Kernel, TALLIED};
-pub(crate) use self::tuner::Trial;
-pub(crate) use self::tuning::{Choice, Tuning, host_share_bytes};
+#[cfg(feature = "cli")]
+pub(crate) use self::{
+    adapter::{list, open_chosen},
+    allotment::HARDWARE_ONLY,
+    context::Gpu,
+    feeder::{Feeder, Pacing},
+    kernel::{Arithmetic, Kernel, TALLIED},
+    tuner::Trial,
+    tuning::{Choice, Tuning, host_share_bytes},
+};
