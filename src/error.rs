@@ -134,11 +134,13 @@ impl Error {
         Self::new(ErrorKind::Other, message)
     }
 
+    #[cfg_attr(not(feature = "selector"), expect(dead_code))]
     pub(crate) fn reading(path: &Path, cause: impl Display) -> Self {
         let message = format!("cannot read {}: {cause}", path.display());
         Self::new(ErrorKind::Unreadable, message).about_file(path)
     }
 
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
         let message = format!("cannot write {}: {cause}", path.display());
         Self::new(ErrorKind::Unwritable, message).about_file(path)

@@ -30,6 +30,7 @@ pub(crate) fn limit_bytes() -> Option<u64> {
 }
 
 /// Fails if `what` needs more than that. Past a cgroup's limit, a process is killed without a word.
+#[cfg_attr(not(feature = "study"), expect(dead_code))]
 pub(crate) fn check(bytes: u64, what: &str) -> Result<()> {
     match (bytes > SURELY_THERE_BYTES).then(limit_bytes).flatten() {
         Some(limit) if bytes > limit => Err(Error::failure(format!(

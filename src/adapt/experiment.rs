@@ -45,6 +45,7 @@ pub struct Experiment {
     /// The first loop in the first step, which knows the defaults that were assumed.
     pub(crate) first: ScenarioSource,
     /// The table of measured steps, as it was named.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) step_costs: Option<String>,
     pub(super) notes: Vec<String>,
     pub(crate) steps: u64,

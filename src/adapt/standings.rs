@@ -51,6 +51,7 @@ pub struct Standing {
     /// The total on each seed.
     pub totals: Vec<f64>,
     #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) contender: usize,
 }
 

@@ -130,6 +130,7 @@ impl Manifest {
     }
 
     /// Equal for two complete datasets if and only if they have the same rows.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub fn identity(&self) -> String {
         let techniques = stored::checksum(&stored::to_json(&self.techniques));
         let Self { scenarios, sweep_id, group, replications, .. } = self;

@@ -43,8 +43,10 @@ mod sweep;
 mod write;
 
 pub use self::check::Rerun;
+#[cfg(feature = "cli")]
+pub(crate) use self::drawn::Bundle;
 #[cfg(feature = "train")]
-pub(crate) use self::drawn::{Bundle, Lineage};
+pub(crate) use self::drawn::Lineage;
 pub use self::estimate::Estimate;
 #[cfg(feature = "train")]
 pub(crate) use self::examples::{Example, Level};

@@ -48,6 +48,7 @@ pub(super) fn integers<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a Int
     required(batch, name, "64-bit integers")
 }
 
+#[cfg_attr(not(feature = "train"), expect(dead_code))]
 pub(super) fn reals<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a Float64Array> {
     required(batch, name, "64-bit floats")
 }

@@ -19,15 +19,19 @@ use crate::technique::Technique;
 #[derive(Debug, Clone)]
 pub struct Dataset {
     /// How messages name it.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(crate) name: String,
     pub(crate) techniques: Vec<Technique>,
     pub(crate) notes: Vec<String>,
     /// By a sweep's id, for the sources that have a manifest.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(crate) lineages: HashMap<u64, Lineage>,
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(crate) may_mix_sweeps: bool,
     /// At least one.
     pub(super) files: Vec<PathBuf>,
     /// The name of each source, and how many of the files are its.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(super) sources: Vec<(String, usize)>,
 }
 

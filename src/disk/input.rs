@@ -8,6 +8,7 @@ use std::path::Path;
 use crate::error::{Error, ErrorKind, Result, refuse};
 
 /// The limit on a file of data, after unpacking.
+#[cfg_attr(not(feature = "study"), expect(dead_code))]
 pub(crate) const DATA_BYTES: u64 = 8 << 30;
 /// The limit on a file that describes something: TOML, XML or a manifest.
 pub(crate) const DESCRIPTION_BYTES: u64 = 256 << 20;
@@ -18,6 +19,7 @@ pub(crate) fn name(path: &Path) -> Cow<'_, str> {
 }
 
 /// Puts an input's name before an error, as [`Error::in_file`] does for a plain file.
+#[cfg_attr(not(feature = "study"), expect(dead_code))]
 pub(crate) fn at_fault(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.about_file(path).at(name(path))
 }
@@ -67,13 +69,16 @@ fn line_ends(text: &str) -> impl Iterator<Item = usize> {
 }
 
 /// The line, from 1, on which a byte of the text lies.
+#[cfg_attr(not(feature = "study"), expect(dead_code))]
 pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     1 + line_ends(text).take_while(|&end| end < offset).count()
 }
 
 /// As [`line_at`], for many bytes of one text.
+#[cfg(feature = "study")]
 pub(crate) struct Lines(Vec<usize>);
 
+#[cfg(feature = "study")]
 impl Lines {
     pub fn of(text: &str) -> Self {
         Self(line_ends(text).collect())

@@ -17,11 +17,13 @@ pub(crate) fn checksum(bytes: &[u8]) -> String {
     format!("{:016x}", XxHash64::oneshot(0, bytes))
 }
 
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec_pretty(value).expect("plain data has a JSON form")
 }
 
 /// Reads a JSON file whose `format` is any up to this release's. `mend` says what to do if it is damaged.
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
 pub(crate) fn read_json<T: DeserializeOwned>(
     path: &Path,
     format: &Format<Value>,
@@ -64,6 +66,7 @@ fn unknown_technique(json: &Value) -> Option<&str> {
     names.find(|name| name.parse::<Technique>().is_err())
 }
 
+#[cfg_attr(not(feature = "train"), expect(dead_code))]
 pub(crate) fn numbers_to(numbers: &[f32]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
 }

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::simd::InstructionSet;
 
 /// About the memory that a run takes on its way, besides its tables.
+#[cfg_attr(not(any(feature = "gpu", feature = "study")), expect(dead_code))]
 pub(crate) const RUN_BYTES: u64 = 256;
 
 type Build<'a, T> = Box<dyn FnOnce() -> Result<(T, Vec<Run>)> + Send + 'a>;
@@ -28,6 +29,7 @@ impl<'a, T> Unit<'a, T> {
         Self { load: Load { bytes, places: 1 }, build: Box::new(build) }
     }
 
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(super) fn counting_as(self, places: usize) -> Self {
         Self { load: Load { places, ..self.load }, ..self }
     }
@@ -43,10 +45,12 @@ pub(crate) enum Event {
     /// none after a panic.
     Finished { unit: usize, outcomes: Option<Vec<(Outcome, bool)>> },
     /// Scenarios whose runs have all ended on a GPU.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     FromGpu(Vec<Returned>),
     /// The CPU may not simulate these runs, and no GPU has room for them yet.
     Refused(VecDeque<QueuedRun>, Arc<Lease>),
     /// A GPU takes no more runs.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     GpuFailed,
 }
 
@@ -149,6 +153,7 @@ pub(crate) struct Returned {
 }
 
 impl Returned {
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn new(runs: Vec<QueuedRun>) -> Self {
         let records_chunks =
             runs.iter().any(|it| it.planned.run.lists_sizes || it.planned.run.tallies);
@@ -158,6 +163,7 @@ impl Returned {
     }
 
     /// The chunks of the runs that have not ended.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn chunks_left(&self) -> u64 {
         let unfinished = self.runs.iter().zip(&self.totals).filter(|it| it.1.is_none());
         unfinished.map(|it| u64::from(it.0.planned.chunks())).sum()
@@ -185,6 +191,7 @@ pub(super) fn run_on_cpu(set: InstructionSet, group: Vec<QueuedRun>) {
 }
 
 /// Simulates a unit's runs on the calling thread, with the savings that a stream would make.
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
 pub(crate) fn unit_on_cpu(runs: Vec<Run>) -> Vec<Outcome> {
     let (set, (events, inbox)) = (InstructionSet::in_use(), channel());
     for group in cpu::groups::split(queue(0, runs, &events), set, usize::MAX, |it| &it.planned) {

@@ -53,6 +53,7 @@ impl Run {
 
     /// The run as a loop of a time-stepping application, which starts at `start_s`. `history` is
     /// what AWF has measured in earlier steps.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub(crate) fn in_step(self, start_s: f64, history: Option<&History>) -> Self {
         let weights = match history {
             Some(history) => Some(history.weights()),

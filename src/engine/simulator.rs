@@ -62,15 +62,18 @@ impl Engine {
     }
 
     /// The same engine on devices that are already open.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub(crate) fn on(self, backend: Backend, gpus: Vec<Arc<dyn Offload>>) -> Self {
         Self { backend, gpus: Gpus::known(gpus), ..self }
     }
 
     /// An engine that makes its outcomes up, for timing all that the host does around the kernel.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn without_kernel(self) -> Self {
         Self { skips_kernel: true, ..self }
     }
 
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn threads(&self) -> Arc<rayon::ThreadPool> {
         self.threads.clone()
     }
@@ -93,6 +96,7 @@ impl Engine {
     }
 
     /// Repeats a run on the CPU to show its chunks to `watch`, and checks that it ends as it did.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn replay(
         &mut self,
         scenario: &Scenario,

@@ -130,6 +130,7 @@ impl Description {
         self.entries.insert(key, (text, origin));
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub(crate) fn remove(&mut self, key: &str) -> Option<(String, Arc<Origin>)> {
         self.entries.remove(key)
     }

@@ -44,6 +44,7 @@ fn cached<Source: Ord, How: PartialEq, What: Clone>(
 
 impl Files {
     /// Every file that has been read, a platform's profiles included, in order and each once.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn paths(&self) -> BTreeSet<&PathBuf> {
         let profiles = self.sites.values().flatten().flat_map(|it| &it.1.profiles);
         let named = self.costs.keys().flatten().chain(self.sites.keys()).chain(self.traces.keys());

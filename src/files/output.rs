@@ -20,6 +20,7 @@ fn lock_stages() -> Result<Option<Stages>> {
 }
 
 /// Claims each path that is given, before any work is done. No two may lead to the same file.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn claim<const N: usize>(
     paths: [&Option<PathBuf>; N],
     force: bool,
@@ -98,6 +99,7 @@ impl Output {
     }
 
     /// Starts a file of a folder, or with no name the single file, to be written piece by piece.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn stream(&self, name: Option<&str>) -> Result<Stream> {
         let [staged, target] = [self.staged()?, self.target.clone()]
             .map(|place| name.map(|name| place.join(name)).unwrap_or(place));
@@ -106,6 +108,7 @@ impl Output {
     }
 
     /// Writes a single file and commits it.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub fn commit_file(self, bytes: &[u8]) -> Result<()> {
         write_synced(&self.staged()?, bytes).map_err(|it| Error::writing(&self.target, it))?;
         self.commit()
@@ -133,10 +136,12 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.file.write_all(bytes.as_ref()).map_err(|cause| Error::writing(&self.target, cause))
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn finish(mut self) -> Result<()> {
         let synced = self.file.flush().and_then(|()| self.file.get_ref().sync_all());
         synced.map_err(|cause| Error::writing(&self.target, cause))
@@ -182,6 +187,7 @@ fn is_like_formula(text: &str) -> bool {
 }
 
 /// Text for a cell of a CSV file, which a spreadsheet must not take for a formula.
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
 pub(crate) fn inert(text: &str) -> std::borrow::Cow<'_, str> {
     if is_like_formula(text) { format!("'{text}").into() } else { text.into() }
 }

@@ -105,6 +105,7 @@ impl Settings {
     }
 
     /// Takes one value, or each of a list, and reads it.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn list<T>(
         &mut self,
         key: &'static str,
@@ -119,6 +120,7 @@ impl Settings {
         items.collect::<Result<_>>().map_err(|error| place.locate(error))
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn single<T>(
         &mut self,
         key: &'static str,

@@ -37,6 +37,7 @@ impl Description {
 
 impl ScenarioSource {
     /// For a caller that has resolved the description, and keeps the notes itself.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub(crate) fn new(description: Description, recipe: Recipe) -> Self {
         Self { description, recipe, notes: Vec::new() }
     }

@@ -67,6 +67,7 @@ impl<'a> Table<'a> {
 
     /// A table whose header is found by the names that the caller expects, whatever stands above it
     /// and whatever its columns hold. `None` if no early line has such a name. Comments stay in.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn headed(
         text: &'a str,
         mark: Option<Mark>,
@@ -111,6 +112,7 @@ impl<'a> Table<'a> {
     }
 
     /// The text from the end of the header on, and the line on which that starts.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn data(&self) -> (&str, usize) {
         (&self.text[self.start..], line_at(&self.text, self.start))
     }
@@ -125,6 +127,7 @@ impl<'a> Table<'a> {
         self.first_rows.iter().map(move |row| row.get(column).map_or("", String::as_str))
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn without_comments(mut self) -> Self {
         if let Cow::Owned(data) = without_comments(&self.text[self.start..]) {
             self.text = [&self.text[..self.start], &data].concat().into();
@@ -133,11 +136,13 @@ impl<'a> Table<'a> {
     }
 
     /// Whether a row is the header once more, as where files were joined.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn is_header(&self, row: &Row) -> bool {
         self.names.iter().enumerate().all(|(column, name)| row.cell(column) == name)
     }
 
     /// As [`rows`](Self::rows), with each row's line.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn numbered_rows(&self, mut visit: impl FnMut(usize, &Row) -> Result<()>) -> Result<()> {
         let lines = Lines::of(&self.text);
         self.rows(|row| visit(lines.at(self.start + row.offset), row))

@@ -47,6 +47,7 @@ impl Time {
         })
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn from_seconds(seconds: f64, has_offset: bool) -> Option<Self> {
         Some(Self { since_1970: SignedDuration::try_from_secs_f64(seconds).ok()?, has_offset })
     }
@@ -97,6 +98,7 @@ impl Value {
     }
 
     /// For a lone cell, with no column to infer the decimal mark from. It fails if the mark makes a difference.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn read_alone(cell: &str, mark: Option<Mark>) -> Result<Option<Self>> {
         if mark.is_some() || !cell.contains(',') {
             return Ok(mark.map_or_else(|| Self::read_any(cell), |mark| Self::read(cell, mark)));

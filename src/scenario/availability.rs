@@ -49,11 +49,13 @@ impl Availability {
         Self { times_s, values, lead: usize::from(first_s > 0.0) }.checked()
     }
 
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn repeating(stamps: &[(f64, f64)], cycle_s: Option<f64>) -> Result<Self> {
         cycle_s.map_or_else(|| Self::steps(stamps), |cycle_s| Self::cyclic(stamps, cycle_s))
     }
 
     /// Stamps and a cycle from which [`repeating`](Self::repeating) makes this again.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn stamps(&self) -> (Vec<(f64, f64)>, Option<f64>) {
         let stamps = self.times_s.iter().copied().zip(self.values.iter().copied());
         match self.times_s[self.values.len()] {

@@ -74,6 +74,7 @@ impl Costs {
         unit.flop(top_speed)
     }
 
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn is_timed(&self) -> bool {
         let (Self::Measured { unit, .. } | Self::Drawn { unit, .. }) = self;
         *unit != CostUnit::Flop

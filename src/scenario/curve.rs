@@ -61,6 +61,7 @@ impl Curve<'_> {
 
     /// The mean time between changes. A last value that holds for ever does not count.
     #[inline]
+    #[cfg_attr(not(feature = "selector"), expect(dead_code))]
     pub fn step_s(&self) -> f64 {
         let changes = self.segments() - usize::from(self.lead + 1 == self.segments());
         self.times_s[changes] / changes.max(1) as f64
@@ -68,6 +69,7 @@ impl Curve<'_> {
 
     /// Flop per second on a segment.
     #[inline]
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn rate(&self, segment: usize) -> f64 {
         (self.flop[segment + 1] - self.flop[segment])
             / (self.times_s[segment + 1] - self.times_s[segment])

@@ -52,6 +52,7 @@ impl Distribution {
     }
 
     /// A distribution that stands alone in its text.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn read(text: &str, mut read: fn(&str) -> Result<f64>) -> Result<Self> {
         Self::parse(text, &mut Parameters::parse(text)?, &mut read)
     }

@@ -121,6 +121,7 @@ impl Platform {
     }
 
     /// The same workers, each at a fixed rate above 0.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn at_rates(&self, rates: Vec<f64>) -> Self {
         Self { speeds: self.speeds.clone(), table: rates, steps: None, ..*self }
     }
@@ -251,6 +252,7 @@ impl Platform {
     }
 
     /// The flop that `worker` can do by `time_s`, and its rate then.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn capacity(&self, worker: usize, time_s: f64) -> (f64, f64) {
         let rate = self.table[worker];
         self.curve(worker)
@@ -292,6 +294,7 @@ impl Platform {
     }
 
     /// The rate of `worker` in the long run.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn mean_rate(&self, worker: usize) -> f64 {
         self.curve(worker).map_or(self.table[worker], |curve| curve.mean_rate())
     }

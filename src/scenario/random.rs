@@ -37,6 +37,7 @@ pub(crate) fn log_uniform(generator: &mut Generator, low: f64, high: f64) -> f64
     low * libm::pow(high / low, unit(generator))
 }
 
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
 pub(crate) fn shuffle<T>(generator: &mut Generator, items: &mut [T]) {
     for last in (1..items.len()).rev() {
         items.swap(last, (unit(generator) * (last + 1) as f64) as usize);

@@ -27,6 +27,7 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub fn parse(text: &str) -> Result<Self> {
         let mut given = Parameters::parse(text)?;
         let ratio = |given: &mut Parameters| match given.take("ratio", numbers::number)? {

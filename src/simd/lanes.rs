@@ -76,6 +76,7 @@ pub(crate) trait Lanes<const N: usize>:
     fn xor_bits(self, other: Self) -> Self;
 
     /// The lanes where `mask` is true, moved to the front. The rest mean nothing.
+    #[cfg_attr(not(feature = "study"), allow(dead_code))]
     fn compress(self, mask: Self::Mask) -> Self;
 
     /// Whole numbers from 0 to 2^32 − 1, as indices.

@@ -82,6 +82,7 @@ pub struct Standing {
     #[serde(skip)]
     pub taus: Vec<f64>,
     #[serde(skip)]
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) first: Outcome,
 }
 

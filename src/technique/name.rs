@@ -97,6 +97,7 @@ impl Technique {
     }
 
     /// With a share such as `/64` turned into a number of tasks.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
     pub(crate) fn sized(self, tasks: u32, workers: u32) -> Self {
         let least = match (self.least, self.least_tasks(tasks, workers)) {
             (Least::Share(_), Some(1)) if self.kind() != Kind::Static => Least::Default,

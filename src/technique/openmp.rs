@@ -18,6 +18,7 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Libgomp => "libgomp",

@@ -109,6 +109,7 @@ fn card(adapter: &wgpu::Adapter) -> Card {
 }
 
 /// The adapters that may be used, and why no card is among them if the node has one.
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) fn list() -> Result<(Vec<Listing>, Option<String>)> {
     let listing = |(device, adapter): (usize, &wgpu::Adapter)| {
         let info = adapter.get_info();

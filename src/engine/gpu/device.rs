@@ -21,6 +21,7 @@ pub(crate) struct Piece<'a> {
     pub at: u32,
     pub words: &'a [Word],
     /// Whether they are a scenario's record and its plans'.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub are_records: bool,
 }
 

@@ -45,6 +45,7 @@ pub(crate) struct Counters {
     pub lanes: LaneUse,
     /// The same, up to the last round that took in new runs, and so without the final drain.
     pub lanes_while_fed: LaneUse,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub uploaded_bytes: u64,
     pub tallies: [u64; TALLIED.len()],
     /// The time during which a round was on the device.

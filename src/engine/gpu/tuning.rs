@@ -73,6 +73,7 @@ impl Tuning {
     }
 
     /// Whether `auto` would never give the run to the device.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn leaves_to_cpu(&self, run: Run) -> bool {
         let planned = Planner::default().plan(run);
         self.kernel(&planned).is_none_or(|kernel| self.is_too_long(&planned, kernel))

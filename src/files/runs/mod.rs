@@ -41,6 +41,7 @@ impl Cell {
         matches!(self, Self::Text(text) if text.is_empty())
     }
 
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub fn is_missing(&self) -> bool {
         matches!(self, Self::Text(text) if is_missing(text))
     }

@@ -19,6 +19,7 @@ macro_rules! statistics {
 
         impl Stats {
             /// The real-valued statistics by name.
+            #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
             pub const COLUMNS: &[(&str, fn(&mut Self) -> &mut f64)] =
                 &[$((stringify!($name), |stats| &mut stats.$name),)*];
         }
@@ -96,6 +97,7 @@ impl Stats {
     }
 
     /// As [`of`](Self::of), but neighbours with one workload and P share the work on the costs.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn of_each<'a>(scenarios: impl Iterator<Item = &'a Scenario>) -> Vec<Self> {
         let mut last = None;
         let stats = |scenario: &Scenario| {
