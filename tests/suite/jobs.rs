@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use loopcast::Observer;
 use loopcast::jobs::{Log, LogOptions, Policy, Simulation, Source};
-use loopcast::{Error, ErrorKind};
+use loopcast::{ErrorKind, Observer};
 use serde_json::{Value, json};
 
 use crate::support::{Desk, assert_close, number, public, repository};

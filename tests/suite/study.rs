@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use loopcast::Observer;
 use loopcast::files::{Description, ScenarioSource};
 use loopcast::study::{Limit, Notice, Runtime, Study};
-use loopcast::{Backend, Engine, Error, ErrorKind, Result, Selector, Technique};
+use loopcast::{Backend, Engine, ErrorKind, Selector, Technique};
 
 use crate::support::{Desk, assert_close, number};
 

@@ -1,4 +1,4 @@
-//! What `jobs` and `rsm` share: the flags that describe jobs and a cluster, and the observer.
+//! What `jobs` and `rsm` share: the flags that describe jobs and a cluster.
 
 use std::path::PathBuf;
 
