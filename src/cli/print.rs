@@ -35,20 +35,22 @@ pub(super) fn bar(what: &'static str, total: u64) -> ProgressBar {
 }
 
 /// An [`Observer`] that prints notes, and shows a bar for each stage until it is dropped.
-pub(super) fn progress() -> ProgressBar {
-    bar("", 0)
+pub(super) fn progress() -> impl Observer {
+    Progress(bar("", 0))
 }
 
+struct Progress(ProgressBar);
+
 /// Within [`signals::deferred`], Ctrl-C or SIGTERM is a request to stop.
-impl Observer for ProgressBar {
+impl Observer for Progress {
     fn begin(&self, stage: &'static str, steps: u64) {
-        self.set_prefix(stage);
-        self.set_length(steps);
-        self.reset();
+        self.0.set_prefix(stage);
+        self.0.set_length(steps);
+        self.0.reset();
     }
 
     fn advance(&self, steps: u64) {
-        self.inc(steps);
+        self.0.inc(steps);
     }
 
     fn note(&self, text: &str) {
@@ -64,7 +66,7 @@ impl Observer for ProgressBar {
     }
 
     fn stopped(&self, why: &Error) {
-        self.finish_and_clear();
+        self.0.finish_and_clear();
         note(&format!("error: {why}"));
         // A GPU's driver may crash in exit handlers while it has work, so they are skipped.
         signal_hook::low_level::exit(1);
