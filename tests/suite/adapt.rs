@@ -311,7 +311,7 @@ fn bad_input_gets_a_clear_error_and_leaves_nothing() {
         ("[[phase]]\nsteps = 0", &["a.toml: line 6: steps"][..]),
         ("[[phase]]\nsteps = 1\n[[phase]]\nsteps = 1\nworkers = 3", &["line 7", "3 workers"]),
         ("[[loop]]\ncots = 1", &["line 6", "unknown key"]),
-        ("format = 2", &["format 1"]),
+        ("format = 2", &["format 2", "reads up to 1"]),
     ] {
         desk.write("a.toml", format!("steps = 5\nworkers = 2\ntasks = 9\ncost = \"1ms\"\n{text}"));
         refuses("a.toml", words);
