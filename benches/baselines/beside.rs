@@ -1,7 +1,5 @@
 //! This build beside another loopcast binary. The two take turns, so that a busy machine slows both.
 
-use std::path::Path;
-
 use crate::process::{Desk, THIS_BUILD, Taken};
 use crate::{scaling, simgrid};
 
@@ -67,7 +65,12 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 /// Runs the jobs that are `named`, or all.
 pub fn compare(desk: &Desk, other: &str, named: &[String]) {
-    let other = std::fs::canonicalize(other).unwrap_or_else(|why| panic!("{other}: {why}"));
+    // A binary straight from the linker starts a little later than a copy of it, so both are copied.
+    let binaries = [("other", other), ("this", THIS_BUILD)].map(|(name, binary)| {
+        let copy = desk.0.path().join(name);
+        std::fs::copy(binary, &copy).unwrap_or_else(|why| panic!("{binary}: {why}"));
+        copy
+    });
     let jobs = jobs();
     let names: Vec<&String> = jobs.iter().map(|job| &job.name).collect();
     assert!(named.iter().all(|name| names.contains(&name)), "the jobs are {names:?}");
@@ -79,8 +82,7 @@ pub fn compare(desk: &Desk, other: &str, named: &[String]) {
     );
     println!("job            other      this  times as fast  other MiB  this MiB");
     for job in jobs.iter().filter(|job| named.is_empty() || named.contains(&job.name)) {
-        let turn =
-            |_| [&other, Path::new(THIS_BUILD)].map(|it| desk.run_binary(it, &job.arguments));
+        let turn = |_| binaries.each_ref().map(|it| desk.run_binary(it, &job.arguments));
         let turns: Vec<[Taken; 2]> = (0..job.turns).map(turn).collect();
         for key in ["chunks", "results", "fixed", "agents"] {
             assert!(turns[0][0].json[key] == turns[0][1].json[key], "{}: {key} differs", job.name);
