@@ -1,5 +1,7 @@
 //! This build beside another loopcast binary. The two take turns, so that a busy machine slows both.
 
+use std::path::PathBuf;
+
 use crate::process::{Desk, THIS_BUILD, Taken};
 use crate::{scaling, simgrid};
 
@@ -36,10 +38,10 @@ fn jobs() -> Vec<Job> {
         job(name, &format!("simulate {flags} --samples 1{techniques}"), 5)
     };
     vec![
-        job("broad", "sweep broad --scenarios 8192 --out out --force", 3),
+        job("broad", "sweep broad --scenarios 8192 --out out", 3),
         Job {
             seconds: |taken| 1e6 / taken.json["broad"]["host_rows_per_s"].as_f64().unwrap(),
-            ..job("host", "bench --only broad --scenarios 4096 --out bench --force", 3)
+            ..job("host", "bench --only broad --scenarios 4096 --out out", 3)
         },
         draws(8),
         draws(32),
@@ -47,7 +49,7 @@ fn jobs() -> Vec<Job> {
         one_draw("ss-fixed", 2048, false, "SS"),
         one_draw("ss-varying", 2048, true, "SS"),
         one_draw("eight", 8092, true, &crate::plain::TECHNIQUES.join(" ")),
-        job("grid144", "sweep grid144 --out out --force", 1),
+        job("grid144", "sweep grid144 --out out", 1),
         job("adapt", "adapt timesteps --steps 40", 3),
         // CPU time comes in hundredths of a second, which is too coarse for this one.
         Job {
@@ -82,7 +84,16 @@ pub fn compare(desk: &Desk, other: &str, named: &[String]) {
     );
     println!("job            other      this  times as fast  other MiB  this MiB");
     for job in jobs.iter().filter(|job| named.is_empty() || named.contains(&job.name)) {
-        let turn = |_| binaries.each_ref().map(|it| desk.run_binary(it, &job.arguments));
+        let run = |binary: &PathBuf| {
+            let taken = desk.run_binary(binary, &job.arguments);
+            // One binary may write files that the other does not know, and so will not replace.
+            let out = desk.0.path().join("out");
+            if out.exists() {
+                std::fs::remove_dir_all(out).unwrap();
+            }
+            taken
+        };
+        let turn = |_| binaries.each_ref().map(run);
         let turns: Vec<[Taken; 2]> = (0..job.turns).map(turn).collect();
         for key in ["chunks", "results", "fixed", "agents"] {
             assert!(turns[0][0].json[key] == turns[0][1].json[key], "{}: {key} differs", job.name);
