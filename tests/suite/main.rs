@@ -13,6 +13,8 @@ mod adapt;
 #[cfg(feature = "cli")]
 mod advice;
 #[cfg(feature = "cli")]
+mod agents;
+#[cfg(feature = "cli")]
 mod bad_input;
 #[cfg(feature = "cli")]
 mod cases;
