@@ -10,9 +10,9 @@ use crate::error::{Error, Result, refuse};
 use crate::files::description::{Description, LOOP_KEYS};
 use crate::files::inputs::Files;
 use crate::files::{ScenarioSource, steps};
+use crate::scenario::numbers;
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::Recipe;
-use crate::scenario::units;
 use crate::study::Nominal;
 use crate::technique::{Technique, or_portfolio};
 
@@ -28,7 +28,7 @@ fn is_loop_key(key: &str) -> bool {
 }
 
 fn count(section: &Section, key: &str, most: u64) -> Result<Option<u64>> {
-    section.single(key, |text| match units::count(text)? {
+    section.single(key, |text| match numbers::count(text)? {
         count if (1..=most).contains(&count) => Ok(count),
         count => refuse!("{count} {key} are out of range; give at least 1 and at most {most}"),
     })

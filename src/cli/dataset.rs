@@ -34,7 +34,7 @@ pub(super) enum DatasetCommand {
         /// A folder that `sweep` wrote
         dataset: PathBuf,
         /// The rows' value in the column `scenario`
-        #[arg(long, value_name = "ID", value_parser = crate::scenario::units::count)]
+        #[arg(long, value_name = "ID", value_parser = crate::scenario::numbers::count)]
         scenario: u64,
         /// The folder that the sweep's paths start from [default: the one that they started from]
         #[arg(long, value_name = "DIR")]

@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
-use crate::scenario::units;
+use crate::scenario::numbers;
 use crate::selector::Selector;
 use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
@@ -21,7 +21,7 @@ pub(super) struct Common {
     #[arg(long, global = true)]
     pub json: bool,
     /// Fixes all randomness
-    #[arg(long, global = true, default_value_t = 1, value_parser = units::count)]
+    #[arg(long, global = true, default_value_t = 1, value_parser = numbers::count)]
     pub seed: u64,
     /// The most CPU threads to compute on [default: one per core]
     #[arg(long, global = true, value_parser = count_in::<u16>(1..=4096))]
@@ -114,14 +114,14 @@ pub(super) fn named(flags: &[[Technique; 2]]) -> Vec<Technique> {
 pub(super) fn count_in<T: TryFrom<u64>>(
     range: RangeInclusive<u64>,
 ) -> impl Fn(&str) -> Result<T> + Clone {
-    move |text| match Some(units::count(text)?).filter(|it| range.contains(it)).map(T::try_from) {
+    move |text| match Some(numbers::count(text)?).filter(|it| range.contains(it)).map(T::try_from) {
         Some(Ok(count)) => Ok(count),
         _ => refuse!("it is out of range; give {} to {}", range.start(), range.end()),
     }
 }
 
 pub(super) fn tolerance(text: &str) -> Result<f64> {
-    match units::number(text)? {
+    match numbers::number(text)? {
         tolerance @ 1.0.. => Ok(tolerance),
         _ => refuse!("a tolerance is a multiple of the ideal time, such as 1.5, and at least 1"),
     }

@@ -11,7 +11,7 @@ use super::{print, signals, slurm};
 use crate::dataset::{Runner, Shard, Summary, Sweep};
 use crate::error::Result;
 use crate::report::words::{bytes, count, duration, scaled};
-use crate::scenario::units;
+use crate::scenario::{numbers, units};
 
 /// Simulate many scenarios into a Parquet dataset; the same command resumes or extends it
 #[derive(Args)]
@@ -98,7 +98,7 @@ fn dry_run(sweep: &Sweep, shard: Shard, common: &Common) -> Result<()> {
 
 impl SweepFlags {
     pub fn load(&self, source: &Path, common: &Common) -> Result<Sweep> {
-        let scenarios = self.scenarios.as_deref().map(units::count).transpose();
+        let scenarios = self.scenarios.as_deref().map(numbers::count).transpose();
         let scenarios = scenarios.map_err(|error| error.of_setting("scenarios"))?;
         let sweep = Sweep::read(source, common.seed, scenarios)?;
         print::notes(sweep.notes());

@@ -10,7 +10,7 @@ use crate::error::{Result, quoted, refuse};
 use crate::files::scenarios::heading;
 use crate::files::settings::scalar;
 
-use crate::scenario::units;
+use crate::scenario::numbers;
 
 #[derive(Debug)]
 enum Piece {
@@ -133,7 +133,7 @@ fn running_weights(weights: Option<&Value>, options: usize) -> Result<Vec<f64>> 
     let weights = match weights.map(Value::as_array) {
         None => vec![1.0; options],
         Some(Some(weights)) if weights.len() == options => {
-            weights.iter().map(|weight| units::number(&scalar(weight)?)).collect::<Result<_>>()?
+            weights.iter().map(|weight| numbers::number(&scalar(weight)?)).collect::<Result<_>>()?
         }
         Some(_) => refuse!("weights must list one number for each of the {options} choices"),
     };
@@ -165,7 +165,7 @@ fn pieces(mut text: &str) -> Result<Vec<Piece>> {
         };
         let (high, log) =
             high.trim().strip_suffix("log").map_or((high, false), |high| (high, true));
-        let (low, high) = (units::number(low)?, units::number(high)?);
+        let (low, high) = (numbers::number(low)?, numbers::number(high)?);
         if low > high || (log && low == 0.0) {
             refuse!("the range {low}..{high} must not fall, and a log range must start above 0");
         }

@@ -8,7 +8,7 @@ use super::drawn::Span;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::lock::patiently;
 use crate::files::output::names_in;
-use crate::scenario::units::count;
+use crate::scenario::numbers::count;
 
 const MOST_SHARDS: u64 = 1 << 20;
 /// Each shard gets at least this many stretches, so that none has only the heavy end of a grid.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, quoted, refuse};
 use crate::files::inputs::Files;
 use crate::files::settings::Settings;
 use crate::scenario::random::Seed;
-use crate::scenario::{Scenario, units};
+use crate::scenario::{Scenario, numbers};
 use crate::technique::{Technique, or_portfolio};
 
 const PRESETS: [(&str, &str); 3] = [
@@ -49,7 +49,7 @@ fn in_range(count: u64) -> Result<u64> {
 }
 
 fn count(text: &str) -> Result<u64> {
-    units::count(text).and_then(in_range)
+    numbers::count(text).and_then(in_range)
 }
 
 pub(super) fn techniques(settings: &mut Settings) -> Result<Vec<Technique>> {

@@ -18,6 +18,7 @@ use crate::memory;
 use crate::scenario::costs::Costs;
 use crate::scenario::limits;
 use crate::scenario::machine::{Load, Machine, Speeds};
+use crate::scenario::numbers;
 use crate::scenario::recipe::{Network, Recipe};
 use crate::scenario::shape::Shape;
 use crate::scenario::units::{self, CostUnit};
@@ -162,7 +163,7 @@ impl Description {
             latency_s: self.value("latency", time)?.unwrap_or(link.latency_s),
             bandwidth: self.value("bandwidth", units::bytes_per_second)?.unwrap_or(link.bandwidth),
             message_bytes: self
-                .value("message_bytes", units::count)?
+                .value("message_bytes", numbers::count)?
                 .unwrap_or(usual.message_bytes),
         };
         let recipe = Recipe { costs: self.costs(machine.workers(), files)?, machine, network };
@@ -204,7 +205,7 @@ impl Description {
         }
         let why = "it names a host of a platform, and there is none; give `platform = FILE`";
         self.forbid(&["master"], why)?;
-        let workers = self.value("workers", |text| limits::workers(units::count(text)?))?;
+        let workers = self.value("workers", |text| limits::workers(numbers::count(text)?))?;
         match (self.value("speed", |text| Speeds::parse(text, workers))?, workers) {
             (Some(speeds), _) => Ok(speeds),
             (None, Some(workers)) => Ok(Speeds::Listed(vec![(workers, 1e9)])),
@@ -229,11 +230,11 @@ impl Description {
         }
         let why = "it applies to a cost file, and there is none; give `costs = FILE`";
         self.forbid(&["column", "minus", "task_kind", "order"], why)?;
-        let per_worker = |text: &str| match units::number(text)? * f64::from(workers) {
+        let per_worker = |text: &str| match numbers::number(text)? * f64::from(workers) {
             0.0 => limits::tasks(0),
             tasks => limits::tasks(tasks.round().max(1.0) as u64),
         };
-        let tasks = self.value("tasks", |text| limits::tasks(units::count(text)?))?;
+        let tasks = self.value("tasks", |text| limits::tasks(numbers::count(text)?))?;
         if tasks.is_some() {
             self.forbid(&["tasks_per_worker"], "the number of tasks is given twice")?;
         }

@@ -11,7 +11,7 @@ use crate::error::{Result, quoted, refuse};
 use crate::files::runs::Cell;
 use crate::scenario::distribution::Distribution;
 use crate::scenario::random::Seed;
-use crate::scenario::units;
+use crate::scenario::{numbers, units};
 
 /// A row of a design, as the columns' names and the cells. It is empty if there is no design.
 pub(crate) type Row<'a> = (&'a [String], &'a [Cell]);
@@ -48,7 +48,7 @@ impl Given<'_> {
     }
 
     fn count(&self, key: &str, most: u32) -> Result<Option<u32>> {
-        self.read(key, |text| match units::count(text)? {
+        self.read(key, |text| match numbers::count(text)? {
             count if (1..=most.into()).contains(&count) => Ok(count as u32),
             count => refuse!("{count} is out of range; give 1 to {most}"),
         })
@@ -79,7 +79,7 @@ impl Given<'_> {
         };
         let arrival_s = law("arrival", units::seconds)?.unwrap_or(Distribution::constant(0.0));
         let overestimate =
-            law("overestimate", units::number)?.unwrap_or(Distribution::constant(1.0));
+            law("overestimate", numbers::number)?.unwrap_or(Distribution::constant(1.0));
         Ok(Distributions { arrival_s, run_s, overestimate })
     }
 }
@@ -129,7 +129,7 @@ impl Case {
             });
             refuse!("the size of the cluster is missing; give `processors`{seen}");
         };
-        let load = given.read("load", |text| match units::number(text)? {
+        let load = given.read("load", |text| match numbers::number(text)? {
             load @ 1e-3..=1e6 => Ok(load),
             load => refuse!("{load} is out of range; give 0.001 to 1e6, where 1 changes nothing"),
         })?;
@@ -138,7 +138,7 @@ impl Case {
             processors,
             load: load.unwrap_or(1.0),
             policy: given.read("policy", str::parse)?,
-            max_passes: given.read("max_passes", units::count)?,
+            max_passes: given.read("max_passes", numbers::count)?,
             count: given.count("jobs", MOST_JOBS)?,
             schedule_size: given.count("schedule_size", MOST_JOBS)?,
             distributions: given.distributions(source)?,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Result, quoted, refuse};
 use crate::files::scenarios::heading;
-use crate::scenario::units;
+use crate::scenario::numbers;
 
 const MOST_SETTINGS: usize = 10_000;
 
@@ -95,7 +95,7 @@ fn sizes(text: &str) -> Result<Vec<String>> {
         return Ok(vec![text.to_owned()]);
     };
     let (high, step) = rest.split_once(':').unwrap_or((rest, "1"));
-    match (units::count(low)?, units::count(high)?, units::count(step)?) {
+    match (numbers::count(low)?, numbers::count(high)?, numbers::count(step)?) {
         (low, high, step)
             if low <= high && step > 0 && (high - low) / step < MOST_SETTINGS as u64 =>
         {

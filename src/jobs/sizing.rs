@@ -13,7 +13,7 @@ use super::measures::Measures;
 use super::plan::{Plan, PolicyResult};
 use crate::error::{Error, Result, refuse};
 use crate::observer::Observer;
-use crate::scenario::units;
+use crate::scenario::{numbers, units};
 
 /// A search also tries so many sizes around its answers, from 3/4 of the least to 3/2 of the greatest.
 const AROUND: u64 = 8;
@@ -46,7 +46,7 @@ impl FromStr for Target {
         let name = Measures::NAMES[Measures::index(name)?];
         let most = match name {
             "utilisation" => refuse!("a target is an upper limit on waiting; try p95_wait=2h"),
-            "mean_bounded_slowdown" => units::number(limit)?,
+            "mean_bounded_slowdown" => numbers::number(limit)?,
             _ => units::seconds(limit)?,
         };
         Ok(Self { name, limit: limit.trim().to_owned(), most })

@@ -3,9 +3,9 @@
 use rand_distr::{Distribution as _, Exp1, Gamma, StandardNormal};
 
 use super::exp::scaled_exp;
+use super::numbers::number;
 use super::parameters::Parameters;
 use super::random::{Generator, Seed, unit};
-use super::units::number;
 use crate::error::{Result, quoted, refuse};
 use crate::simd::{InstructionSet, Lanes, Mask, vectorized};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::distribution::{Distribution, Law};
 use super::parameters::Parameters;
 use super::random::{Generator, Seed};
-use super::{Availability, Platform, limits, units};
+use super::{Availability, Platform, limits, numbers, units};
 use crate::error::{Result, quoted, refuse};
 
 /// Draws speeds or availabilities, rounded to 24 bits so that they are the same on every system.
@@ -49,7 +49,7 @@ impl Speeds {
             let Some((count, speed)) = class.split_once(['x', '×']) else {
                 refuse!("{} has no count; list speeds as in 8x2Gf,16x1Gf", quoted(class));
             };
-            let count = limits::workers(units::count(count)?)?;
+            let count = limits::workers(numbers::count(count)?)?;
             classes.push((count, limits::SPEED.check("a speed", units::flop_per_second(speed)?)?));
             total = limits::workers(u64::from(total + count))?;
         }
@@ -114,8 +114,8 @@ impl Load {
         let mut given = Parameters::parse(text)?;
         let every_s = given.take("every", units::seconds)?;
         let cycle_s = given.take("cycle", units::seconds)?;
-        let steps = given.take("steps", units::count)?;
-        let mut values = Distribution::parse(text, &mut given, &mut units::number)?;
+        let steps = given.take("steps", numbers::count)?;
+        let mut values = Distribution::parse(text, &mut given, &mut numbers::number)?;
         if limits::AVAILABILITY.check("the mean availability", values.law.mean())? == 0.0 {
             refuse!("at an availability of 0 no task ever ends; give more than 0");
         }

@@ -1,7 +1,6 @@
 //! Quantities with units, spelt as SimGrid spells them.
 
-pub(crate) use super::numbers::{count, number};
-use super::numbers::{quantity, split};
+use super::numbers::{number, quantity, split};
 use crate::error::{Result, quoted, refuse};
 
 const PREFIXES: [&str; 9] = ["", "k", "M", "G", "T", "P", "E", "Z", "Y"];
@@ -179,6 +178,7 @@ pub(crate) fn cost(text: &str) -> Result<(f64, Option<CostUnit>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scenario::numbers::count;
 
     #[test]
     fn units_scale_as_simgrid_defines_them() {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::dataset::Level;
 use crate::error::{Error, Result, quoted};
-use crate::scenario::units;
+use crate::scenario::{numbers, units};
 
 const MOST_LEVELS: usize = 20;
 
@@ -47,7 +47,8 @@ impl HoldOut {
             return Ok(all.into_iter().map(set).collect());
         };
         let (low, high) = value.split_once("..").unwrap_or((value, value));
-        let number = |it| units::seconds(it).or_else(|_| units::count(it).map(|it| it as f64)).ok();
+        let number =
+            |it| units::seconds(it).or_else(|_| numbers::count(it).map(|it| it as f64)).ok();
         let band = number(low).zip(number(high)).map(|(low, high)| low..=high);
         let is_held = |level: &Level| match level {
             Level::Number(number) => band.as_ref().is_some_and(|band| band.contains(number)),

@@ -14,7 +14,7 @@ use crate::learn::grow::{Binned, Example, Growth};
 use crate::learn::learner::{Class, Coordinates, DEFAULTS};
 use crate::learn::progress::{Job, Progress};
 use crate::scenario::random::{Generator, Seed, unit};
-use crate::scenario::units;
+use crate::scenario::{numbers, units};
 use crate::selector::model::Learner;
 
 const CHAINS: usize = 3;
@@ -40,7 +40,7 @@ impl FromStr for Budget {
     fn from_str(text: &str) -> Result<Self> {
         let time = || Duration::try_from_secs_f64(units::seconds(text).ok()?).ok();
         let is_time = text.trim().ends_with(char::is_alphabetic) || text.contains(':');
-        match (units::count(text).map(|it| it as usize), is_time.then(time).flatten()) {
+        match (numbers::count(text).map(|it| it as usize), is_time.then(time).flatten()) {
             (Ok(trials @ 1..=MOST_TRIALS), _) => Ok(Self::Trials(trials)),
             (_, Some(time)) => Ok(Self::Time(time)),
             _ => refuse!(

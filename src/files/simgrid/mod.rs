@@ -15,7 +15,7 @@ pub(super) use self::network::Link;
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::machine::Host;
-use crate::scenario::{Availability, limits, units};
+use crate::scenario::{Availability, limits, numbers, units};
 
 /// What loopcast takes from a platform file.
 #[derive(Debug, Clone)]
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         let speeds: Vec<&str> =
             element.get("power").map_or_else(|| element.need("speed"), Ok)?.split(',').collect();
         let pstate =
-            element.read("pstate", units::count)?.filter(|_| element.name == "host").unwrap_or(0);
+            element.read("pstate", numbers::count)?.filter(|_| element.name == "host").unwrap_or(0);
         let Some(speed) = speeds.get(pstate as usize) else {
             refuse!(
                 "pstate {pstate} is past the end of its {} speeds, counted from 0",
@@ -126,7 +126,9 @@ impl<'a> Reader<'a> {
         };
         let file = element.get("speed_file").or(element.get("availability_file"));
         Ok(Host {
-            cores: element.read("core", |text| limits::workers(units::count(text)?))?.unwrap_or(1),
+            cores: element
+                .read("core", |text| limits::workers(numbers::count(text)?))?
+                .unwrap_or(1),
             speed: limits::SPEED.check("the speed", units::flop_per_second(speed)?)?,
             availability: file
                 .filter(|it| !it.is_empty())
