@@ -130,6 +130,10 @@ impl Log {
     pub(crate) fn finish(mut self) -> Result<Self> {
         match (self.jobs.len(), self.skipped.total()) {
             (0, 0) => refuse!("there are no jobs in it; give an SWF log or the output of sacct -P"),
+            (0, read) if read == self.skipped.count(Skip::Step) => refuse!(
+                "every JobID has a `.`, which marks a step of a job, so no job is left; if ids \
+                 such as 123 were saved as 123.0, remove the `.0`, or else export again with sacct -X"
+            ),
             (0, read) => refuse!(
                 "no job is left: of {read} records, {read} are skipped ({}); give a log with jobs that ran",
                 self.skipped

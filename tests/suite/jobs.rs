@@ -248,6 +248,7 @@ fn bad_input_is_named_and_nothing_is_written() {
     desk.write("word.swf", swf.replace("3  2 -1 20 3", "3  2 -1 2O 3"));
     desk.write("date.txt", sacct.replace("2024-02-28T22:05:00", "28/02/24 22:05"));
     desk.write("few.txt", "JobID|State\n1|COMPLETED\n");
+    desk.write("ids.txt", "JobID,Submit,Elapsed,NCPUS\n123.0,2024-06-01T10:00:00,10:00,4\n");
     desk.write("empty.swf", "");
     desk.write("design.csv", "processors,load\n8,1\n8,fast\n");
     for (flags, words) in [
@@ -255,6 +256,7 @@ fn bad_input_is_named_and_nothing_is_written() {
         ("--log word.swf", &["word.swf", "line 7", "run time", "2O"]),
         ("--log date.txt --processors 32", &["date.txt", "line 6", "SLURM_TIME_FORMAT"]),
         ("--log few.txt --processors 32", &["lacks Submit, Elapsed, NCPUS", "--format="]),
+        ("--log ids.txt --processors 4", &["ids.txt", "JobID", "remove the `.0`"]),
         ("--log empty.swf --processors 4", &["empty.swf", "no jobs"]),
         ("--log sacct.txt", &["--processors", "up to 32"]),
         ("--log sacct.txt --processors 1", &["wider than the cluster", "--processors 2"]),
