@@ -46,6 +46,15 @@ fn packed(biased_exponent: u32, m: U64) -> Real {
     return Real(m.x, m.y + ((biased_exponent - 1u) << 20u));
 }
 
+// For a ≥ 1, which is its significand times 2 to the power of its octaves.
+fn significand(a: Real) -> Real {
+    return packed(1023u, mantissa(a));
+}
+
+fn octaves(a: Real) -> u32 {
+    return exponent(a) - 1023u;
+}
+
 fn is_zero(a: Real) -> bool {
     return a.y == 0u;
 }

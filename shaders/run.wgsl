@@ -126,6 +126,15 @@ fn take_flop(size: u32) -> Real {
     return excess(run.done_flop, before_flop);
 }
 
+// Tells the host of a chunk of `run.worker`, if the run is one whose chunks it adds up.
+fn tally(tasks: u32, start_s: Real, end_s: Real) {
+    if (order.flags & TALLIES) != 0u {
+        let item = atomicAdd(&results.count, 2u);
+        results.items[item] = vec4(order.id, 0u, tasks, run.worker + 1u);
+        results.items[item + 1u] = vec4(start_s, end_s);
+    }
+}
+
 // Every lane ends with this, so that the host can tell that all of this very round was run.
 fn end_dispatch(steps: u32, chunks: u32) {
     atomicAdd(&results.steps, steps);

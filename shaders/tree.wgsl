@@ -63,6 +63,7 @@ fn step() -> u32 {
         }
     }
     let report = serve();
+    tally(report.tasks, report.start_s, report.end_s);
     replace_first(add(report.end_s, scenario.delay_s), first_visit);
     return report.tasks;
 }

@@ -8,11 +8,4 @@ fn rule_size() -> u32 {
     return batch_take(size);
 }
 
-// The host adds the chunks up, in this order, for AWF's next time step.
-fn rule_note(report: Report) {
-    if (order.flags & TALLIES) != 0u {
-        let item = atomicAdd(&results.count, 2u);
-        results.items[item] = vec4(order.id, 0u, report.tasks, run.worker + 1u);
-        results.items[item + 1u] = vec4(report.start_s, report.end_s);
-    }
-}
+fn rule_note(report: Report) {}

@@ -1,8 +1,9 @@
 /* Three real loops under schedule(runtime), and the measurements that loopcast needs.
  *
- *   loops record LOOP   prints each iteration's time on one thread, as CSV
- *   loops overhead      prints the seconds that the runtime takes to hand out a chunk
- *   loops run LOOP      prints the loop's time under OMP_SCHEDULE, and its checksum
+ *   loops record LOOP     prints each iteration's time on one thread, as CSV
+ *   loops overhead        prints the seconds for which a chunk holds up the other threads
+ *   loops chunk-overhead  prints the seconds that a chunk costs its own thread besides
+ *   loops run LOOP        prints the loop's time under OMP_SCHEDULE, and its checksum
  *
  * Build with: gcc -O2 -fopenmp loops.c -o loops
  */
@@ -113,14 +114,28 @@ static int record(struct loop *loop) {
     return 0;
 }
 
+/* The seconds for each iteration of an empty loop, whose chunks have one each, on all threads. */
+static double per_chunk(omp_sched_t kind) {
+    omp_set_schedule(kind, 1);
+    return run(&empty, omp_get_max_threads()) / empty.count;
+}
+
+/* The blocks of static,1 share nothing, so all that they cost is each thread's own. */
+static double chunk_overhead(void) { return omp_get_max_threads() * per_chunk(omp_sched_static); }
+
+/* Under dynamic,1 either the shared counter sets the pace, as a busy master does, or each
+ * thread's round of both overheads. */
+static double overhead(void) {
+    double pace = per_chunk(omp_sched_dynamic | omp_sched_monotonic);
+    double shared = least(pace, omp_get_max_threads() * pace - chunk_overhead());
+    return shared > 0 ? shared : 0;
+}
+
 int main(int count, char **words) {
     for (int at = 0; at < 2 * POINTS; at++) points[at / 2][at % 2] = (double)rand() / RAND_MAX;
-    if (count == 2 && strcmp(words[1], "overhead") == 0) {
-        /* With empty iterations all threads queue for the shared counter, as for a busy master. */
-        omp_set_schedule(omp_sched_dynamic | omp_sched_monotonic, 1);
-        printf("%.3g\n", run(&empty, omp_get_max_threads()) / empty.count);
-        return 0;
-    }
+    if (count == 2 && strcmp(words[1], "overhead") == 0) return printf("%.3g\n", overhead()) < 0;
+    if (count == 2 && strcmp(words[1], "chunk-overhead") == 0)
+        return printf("%.3g\n", chunk_overhead()) < 0;
     for (size_t at = 0; count == 3 && at < sizeof loops / sizeof *loops; at++) {
         if (strcmp(words[2], loops[at].name) != 0) continue;
         if (strcmp(words[1], "record") == 0) return record(&loops[at]);
@@ -129,6 +144,6 @@ int main(int count, char **words) {
         printf("%.6g %llu\n", seconds, (unsigned long long)checksum);
         return 0;
     }
-    fputs("usage: loops overhead | loops record|run mandelbrot|pairs|euclid\n", stderr);
+    fputs("usage: loops overhead|chunk-overhead | loops record|run mandelbrot|pairs|euclid\n", stderr);
     return 2;
 }

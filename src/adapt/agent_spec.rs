@@ -1,37 +1,42 @@
 //! The agents as users name them.
 
+use crate::agent::auto4omp::Method;
 use crate::agent::hyperparameters::{Hyperparameters, Policy, Reward, Update};
-use crate::error::{Result, quoted, refuse};
+use crate::error::Result;
 use crate::scenario::parameters::Parameters;
 use crate::scenario::random::{Generator, log_uniform, unit};
 use crate::study::Nominal;
+
+/// Auto4OMP's ways to select. Each may also be named without the prefix.
+pub(super) const BASELINES: [(&str, Method); 3] = [
+    ("auto4omp-random", Method::Random),
+    ("auto4omp-exhaustive", Method::Exhaustive),
+    ("auto4omp-expert", Method::Expert),
+];
 
 /// An agent before it has a loop and a seed.
 #[derive(Debug, Clone)]
 pub(super) struct AgentSpec {
     pub name: String,
-    /// `None` for the default agent.
+    /// The default agent has neither of these.
     pub params: Option<Hyperparameters>,
+    pub baseline: Option<Method>,
     /// The availability at which the published reward's T_fastest is taken.
     nominal: Nominal,
-}
-
-pub(super) fn parse_nominal(text: &str) -> Result<Nominal> {
-    match text.trim().to_lowercase().as_str() {
-        "full" => Ok(Nominal::Full),
-        "mean" => Ok(Nominal::Mean),
-        _ => refuse!("{} is not a nominal availability; use full or mean", quoted(text)),
-    }
 }
 
 impl AgentSpec {
     /// `params` and `nominal` apply where the text says nothing.
     pub fn parse(text: &str, params: Hyperparameters, nominal: Nominal) -> Result<Self> {
         let mut given = Parameters::parse(text)?;
-        let mut spec = Self { name: text.trim().to_lowercase(), params: None, nominal };
-        if given.name != "default" {
+        let is_named = |it: &&(&str, _)| {
+            it.0 == given.name || it.0.strip_prefix("auto4omp-") == Some(&given.name)
+        };
+        let baseline = BASELINES.iter().find(is_named).map(|it| it.1);
+        let mut spec = Self { name: text.trim().to_lowercase(), params: None, baseline, nominal };
+        if given.name != "default" && baseline.is_none() {
             spec.params = Some(params.with(&mut given)?);
-            spec.nominal = given.take("nominal", parse_nominal)?.unwrap_or(nominal);
+            spec.nominal = given.take("nominal", str::parse)?.unwrap_or(nominal);
         }
         given.finish().map(|()| spec)
     }

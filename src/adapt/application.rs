@@ -174,6 +174,12 @@ impl<'a> Draw<'a> {
         let [from, to] = [position.from, position.to].map(|at| systems.0[at].what.network);
         let overhead_s = between(from.overhead_s, to.overhead_s, position.share);
         let delay_s = between(from.delay_s(), to.delay_s(), position.share);
-        Scenario::new(workload, platform, overhead_s, delay_s)
+        let chunk_overhead_s = between(from.chunk_overhead_s, to.chunk_overhead_s, position.share);
+        Ok(Scenario {
+            overrides: systems.0[position.from].what.overrides.clone(),
+            seed: seed.nth(first.0),
+            ..Scenario::new(workload, platform, overhead_s, delay_s)?
+                .with_chunk_overhead(chunk_overhead_s)?
+        })
     }
 }

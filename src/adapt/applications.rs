@@ -101,7 +101,7 @@ impl Applications {
         let mut files = Files::default();
         let experiment = |(number, section)| {
             let experiment = setup::experiment(section, number, seed, self.params, &mut files)?;
-            if self.prior.is_some() && experiment.agents.iter().all(|it| it.params.is_some()) {
+            if self.prior.is_some() && experiment.agents.iter().all(|it| it.name != "default") {
                 let why = "only the default agent takes a prior; add `agent = default`";
                 return Err(Error::input(why).of_setting("prior_model"));
             }

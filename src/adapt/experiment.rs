@@ -107,23 +107,37 @@ impl Experiment {
         first: &[Scenario],
     ) -> Result<Vec<Agent>> {
         let agent = |(at, loops): (u64, &[Scenario])| {
-            let Some(params) = spec.params else { return self.default_agent(loops) };
             // By name, so that the applications of a file do not all get the same first picks.
             let seed = self.seed.of("agent").of(&self.name).nth(seed.into()).nth(at);
-            Agent::from_params(&self.techniques, params, seed.of(params.update.name()).0)
+            match (spec.params, spec.baseline) {
+                (Some(params), _) => {
+                    Agent::from_params(&self.techniques, params, seed.of(params.update.name()).0)
+                }
+                (_, Some(method)) => Agent::auto4omp(
+                    &self.techniques,
+                    method,
+                    self.size_of(loops),
+                    seed.of("auto4omp").0,
+                ),
+                _ => self.default_agent(loops),
+            }
         };
         (0..).zip(first.chunks(self.loops_per_agent)).map(agent).collect()
     }
 
     /// One agent for several loops treats them as one loop of their mean size.
-    fn default_agent(&self, loops: &[Scenario]) -> Result<Agent> {
+    fn size_of(&self, loops: &[Scenario]) -> (u32, u32) {
         let tasks = loops.iter().map(|it| u64::from(it.tasks())).sum::<u64>() / loops.len() as u64;
-        let (techniques, workers) = (&self.techniques, self.application.workers());
+        (tasks as u32, self.application.workers())
+    }
+
+    fn default_agent(&self, loops: &[Scenario]) -> Result<Agent> {
+        let (techniques, (tasks, workers)) = (&self.techniques, self.size_of(loops));
         let mut agent = match &self.prior {
-            None => Agent::new(techniques, tasks as u32, workers)?,
+            None => Agent::new(techniques, tasks, workers)?,
             Some(selector) => {
                 let times_s = predicted_times(selector, techniques, loops)?;
-                Agent::with_prior(techniques, tasks as u32, workers, &times_s)?
+                Agent::with_prior(techniques, tasks, workers, &times_s)?
             }
         };
         agent.expect_steps(self.steps);

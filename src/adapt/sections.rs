@@ -10,7 +10,9 @@ use toml::de::{DeTable, DeValue};
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::description::{Description, LOOP_KEYS};
-use crate::files::settings::{Origin, Settings};
+use crate::files::overrides::definitions;
+use crate::files::settings::{BY_NAME_KEYS, Origin, Settings};
+use crate::technique::Technique;
 
 const PRESETS: [(&str, &str); 2] = [
     ("timesteps", include_str!("../../datasets/timesteps.toml")),
@@ -88,6 +90,7 @@ pub(super) struct Entry {
 pub(super) struct Section {
     pub origin: Arc<Origin>,
     pub entries: BTreeMap<&'static str, Entry>,
+    pub formulas: Vec<Technique>,
     pub applications: Vec<Section>,
     pub loops: Arc<Vec<Section>>,
     pub phases: Arc<Vec<Section>>,
@@ -112,12 +115,32 @@ fn section(
                 let start = origin(item.span().start, "").into();
                 own.push(inner, Section { origin: start, ..section(table, inner, origin)? });
             }
+        } else if key == "define" && matches!(level, Level::File | Level::Application) {
+            let Some(table) = value.get_ref().as_table() else {
+                return place
+                    .refuse("it must be a table, as in define = { THIRDS = \"ceil(R/(3*P))\" }");
+            };
+            own.formulas =
+                pairs(table).and_then(|it| definitions(&it)).map_err(|it| place.locate(it))?;
         } else if key != "format" || level != Level::File {
-            let texts = items.iter().map(|item| scalar(item.get_ref())).collect::<Result<_>>();
+            let is_by_name = BY_NAME_KEYS.contains(&key.replace('-', "_").as_str());
+            let text = |item: &DeValue| match item.as_table().filter(|_| is_by_name) {
+                Some(table) => Ok(pairs(table)?.join(";")),
+                None => scalar(item),
+            };
+            let texts = items.iter().map(|item| text(item.get_ref())).collect::<Result<_>>();
             own.add(level, &key, texts.map_err(|error| place.locate(error))?, place)?;
         }
     }
     Ok(own)
+}
+
+/// Each entry as `NAME=VALUE`.
+fn pairs(table: &DeTable) -> Result<Vec<String>> {
+    table
+        .iter()
+        .map(|(name, it)| Ok(format!("{}={}", name.get_ref(), scalar(it.get_ref())?)))
+        .collect()
 }
 
 fn scalar(value: &DeValue) -> Result<String> {
@@ -196,6 +219,7 @@ impl Section {
     }
 
     pub fn set_description(&mut self, mut description: Description) {
+        self.formulas.append(&mut description.formulas);
         for key in Description::keys() {
             let cost_values = description.cost_values.take_if(|_| key == "costs");
             let Some((text, origin)) = description.remove(key) else { continue };
@@ -211,6 +235,7 @@ impl Section {
         Self {
             origin: self.origin.clone(),
             entries: self.entries.clone().into_iter().chain(other.entries.clone()).collect(),
+            formulas: [&self.formulas[..], &other.formulas].concat(),
             applications: Vec::new(),
             loops: either(&self.loops, &other.loops),
             phases: either(&self.phases, &other.phases),
@@ -255,6 +280,7 @@ impl Section {
             description.set(key, text, self.entries[key].origin.clone());
         }
         description.cost_values = self.entries.get("costs").and_then(|it| it.cost_values.clone());
+        description.formulas.clone_from(&self.formulas);
         Ok(description)
     }
 }

@@ -1,6 +1,6 @@
 //! From the keys of one application to its experiment.
 
-use super::agent_spec::{AgentSpec, parse_nominal};
+use super::agent_spec::{AgentSpec, BASELINES};
 use super::application::{Application, Cycle, Loop, Phase};
 use super::experiment::{Experiment, Oracle};
 use super::sections::Section;
@@ -14,7 +14,7 @@ use crate::scenario::numbers;
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::Recipe;
 use crate::study::Nominal;
-use crate::technique::{Technique, or_portfolio};
+use crate::technique::Catalog;
 
 const MOST_STEPS: u64 = 1 << 30;
 const MOST_SEEDS: u64 = 4096;
@@ -99,14 +99,17 @@ pub(super) fn experiment(
     let steps = count(&section, "steps", MOST_STEPS)?;
     let seeds = count(&section, "seeds", MOST_SEEDS)?;
     section.single("tolerance", |text| params.set("tolerance", text))?;
-    let nominal = section.single("nominal", parse_nominal)?.unwrap_or(Nominal::Full);
+    let nominal = section.single("nominal", str::parse)?.unwrap_or(Nominal::Full);
     let agent = |text: &str| AgentSpec::parse(text, params, nominal);
     let mut agents = section.list("agents", agent)?;
     if agents.is_empty() {
         let names = ["default"].into_iter().chain(Update::ALL.iter().map(|it| it.name()));
-        agents = names.map(agent).collect::<Result<_>>()?;
+        agents = names.chain(BASELINES.map(|it| it.0)).map(agent).collect::<Result<_>>()?;
     }
-    let techniques = or_portfolio(section.list("techniques", Technique::all_named)?.concat());
+    let catalog = Catalog::with_formulas(&section.formulas)?;
+    let names =
+        section.list("techniques", |name| catalog.all_named(&[name]).map(|_| name.to_owned()))?;
+    let techniques = catalog.all_named(&names)?;
     check_choice(&techniques)?;
     let is_shared = section.choice("sharing", &[("per-loop", false), ("shared", true)])?;
 

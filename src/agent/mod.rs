@@ -1,5 +1,6 @@
 //! Agents that pick a technique for each time step. They are told only how long steps took.
 
+pub(crate) mod auto4omp;
 mod bandit;
 pub(crate) mod hyperparameters;
 mod policy;
@@ -9,6 +10,7 @@ mod tabular;
 
 use serde::{Deserialize, Serialize};
 
+use self::auto4omp::{Auto4omp, Method};
 use self::bandit::Bandit;
 use self::hyperparameters::Hyperparameters;
 use self::reward::Observation;
@@ -16,7 +18,7 @@ use self::tabular::Tabular;
 use crate::error::{Result, refuse};
 use crate::scenario::limits;
 use crate::scenario::parameters::Parameters;
-use crate::technique::Technique;
+use crate::technique::{Technique, with_formulas};
 
 /// The default agent's work and memory grow with the square of the techniques.
 const MOST_TECHNIQUES: usize = 256;
@@ -41,6 +43,7 @@ pub struct Agent(State);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct State {
+    #[serde(serialize_with = "with_formulas")]
     techniques: Vec<Technique>,
     #[serde(rename = "mind")]
     learner: Learner,
@@ -51,6 +54,7 @@ struct State {
 enum Learner {
     Bandit(Box<Bandit>),
     Tabular(Box<Tabular>),
+    Auto4omp(Box<Auto4omp>),
 }
 
 pub(crate) fn check_choice(techniques: &[Technique]) -> Result<()> {
@@ -118,6 +122,19 @@ impl Agent {
         Ok(Self(State { techniques: techniques.to_vec(), learner }))
     }
 
+    /// For a loop of this `size`, in tasks and workers.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+    pub(crate) fn auto4omp(
+        techniques: &[Technique],
+        method: Method,
+        size: (u32, u32),
+        seed: u64,
+    ) -> Result<Self> {
+        check_choice(techniques)?;
+        let learner = Learner::Auto4omp(Box::new(Auto4omp::new(method, techniques, size, seed)?));
+        Ok(Self(State { techniques: techniques.to_vec(), learner }))
+    }
+
     /// Says how many steps are still to come, so that the default agent makes no trial that they
     /// cannot repay. It may go on past them. The tabular agents take no notice.
     pub fn expect_steps(&mut self, steps: u64) {
@@ -135,6 +152,7 @@ impl Agent {
         match &self.0.learner {
             Learner::Bandit(bandit) => bandit.pick,
             Learner::Tabular(tabular) => tabular.pick,
+            Learner::Auto4omp(auto4omp) => auto4omp.pick,
         }
     }
 
@@ -152,6 +170,7 @@ impl Agent {
         match &mut self.0.learner {
             Learner::Bandit(bandit) => bandit.observe(step.seconds),
             Learner::Tabular(tabular) => tabular.observe(step),
+            Learner::Auto4omp(auto4omp) => auto4omp.observe(step),
         }
     }
 

@@ -77,7 +77,8 @@ pub(super) struct Adapt {
     step_costs: Option<String>,
 
     /// default, q-learning, sarsa, expected-sarsa, qv-learning or double-q-learning, with any
-    /// settings, as in sarsa:policy=softmax,temperature=0.05; repeatable [default: all six]
+    /// settings, as in sarsa:policy=softmax,temperature=0.05; or auto4omp-random, auto4omp-exhaustive
+    /// or auto4omp-expert; repeatable [default: all nine]
     #[arg(long, value_name = "NAME", help_heading = AGENTS)]
     agent: Vec<String>,
     /// per-loop for an agent to each loop, or shared for one to all [default: per-loop]

@@ -12,7 +12,7 @@ use crate::dataset::{Dataset, Fault, Folder};
 use crate::error::{Result, refuse};
 use crate::report::words::{bytes, count, figure, percent, time};
 
-/// Look into a folder that `sweep` wrote
+/// Look into the folders that `sweep` wrote, or join them
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  loopcast dataset verify out/dataset")]
 pub(super) enum DatasetCommand {
@@ -40,6 +40,19 @@ pub(super) enum DatasetCommand {
         #[arg(long, value_name = "DIR")]
         inputs: Option<PathBuf>,
     },
+    /// Join folders into one: shards of a sweep, its other techniques, or other sweeps
+    #[command(after_help = "Example:\n  loopcast dataset merge monday tuesday --out both")]
+    Merge {
+        /// Folders that `sweep` wrote
+        #[arg(required = true)]
+        datasets: Vec<PathBuf>,
+        /// The folder to write
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Replace a dataset that is already there
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 impl DatasetCommand {
@@ -48,6 +61,7 @@ impl DatasetCommand {
             Self::Info { dataset } => info(&dataset, common),
             Self::Verify { dataset } => verify(&dataset, common),
             Self::Rerun { dataset, scenario, inputs } => rerun(&dataset, scenario, inputs, common),
+            Self::Merge { datasets, out, force } => merge(&datasets, &out, force, common),
         }
     }
 }
@@ -80,6 +94,27 @@ fn info(path: &Path, common: &Common) -> Result<()> {
             list("columns").join(" "),
             settings.map(|line| format!("  {line}\n")).collect::<String>(),
         )
+    })
+}
+
+fn merge(paths: &[PathBuf], out: &Path, force: bool, common: &Common) -> Result<()> {
+    let folder = Folder::merge(paths, out, force, &print::progress())?;
+    let (manifest, done) = (&folder.manifest, folder.scenarios());
+    print::result(common, &folder, || {
+        let rows = count(done * manifest.techniques.len() as u64);
+        let mut text = format!("Merged {} scenarios and {rows} rows.\n", count(done));
+        if let sweeps @ 2.. = manifest.sources.len() {
+            text += &format!(
+                "They are of {sweeps} sweeps, and are numbered one sweep after another.\n"
+            );
+        }
+        if done < manifest.scenarios {
+            text += &format!(
+                "The dataset still lacks {} scenarios.\n",
+                count(manifest.scenarios - done)
+            );
+        }
+        text + &format!("Dataset: {}", out.display())
     })
 }
 

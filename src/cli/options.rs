@@ -1,6 +1,5 @@
 //! Flags that several subcommands share.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -8,10 +7,11 @@ use clap::Args;
 
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
+use crate::files::overrides::definitions;
 use crate::scenario::numbers;
 use crate::selector::Selector;
-use crate::technique::Technique;
 use crate::technique::openmp::Runtime;
+use crate::technique::{Catalog, Technique};
 use crate::train::{Budget, Class, Trainer};
 
 #[derive(Args)]
@@ -76,8 +76,8 @@ pub(super) struct ModelFlags {
     #[arg(long, default_value = "builtin")]
     model: PathBuf,
     /// Keep only this technique; repeatable [default: all that the model knows]
-    #[arg(long, value_name = "NAME", value_parser = Technique::in_runtimes)]
-    technique: Vec<[Technique; 2]>,
+    #[arg(long, value_name = "NAME")]
+    technique: Vec<String>,
     /// Keep only the techniques that this OpenMP runtime can run
     #[arg(long, value_enum, ignore_case = true)]
     pub runtime: Option<Runtime>,
@@ -86,7 +86,17 @@ pub(super) struct ModelFlags {
 impl ModelFlags {
     pub fn load(&self) -> Result<(Selector, Vec<Technique>)> {
         let selector = selector(&self.model)?;
-        let mut techniques = selector.techniques(&named(&self.technique))?;
+        let (known, mut wanted) = (selector.techniques(&[])?, Vec::new());
+        let catalog = Catalog::with_formulas(&known)?;
+        for name in &self.technique {
+            let mut named = named(&catalog, std::slice::from_ref(name))?;
+            // A name for several, such as `all`, stands for those of them that the model knows.
+            if named.iter().any(|it| known.contains(it)) {
+                named.retain(|it| known.contains(it));
+            }
+            wanted.extend(if name.eq_ignore_ascii_case("all") { known.clone() } else { named });
+        }
+        let mut techniques = selector.techniques(&wanted)?;
         if let Some(runtime) = self.runtime {
             techniques.retain(|&technique| runtime.runs(technique));
             if techniques.is_empty() {
@@ -105,9 +115,23 @@ pub(super) fn selector(model: &Path) -> Result<Selector> {
     if model.as_os_str() == "builtin" { Ok(Selector::builtin()) } else { Selector::load(model) }
 }
 
-/// The techniques that the flags name, each once.
-pub(super) fn named(flags: &[[Technique; 2]]) -> Vec<Technique> {
-    BTreeSet::from_iter(flags.concat()).into_iter().collect()
+/// The techniques that the flags `--technique` name.
+pub(super) fn named(catalog: &Catalog, names: &[String]) -> Result<Vec<Technique>> {
+    catalog.all_named(names).map_err(|error| error.of_setting("technique"))
+}
+
+#[derive(Args)]
+pub(super) struct DefineFlag {
+    /// Add a technique whose chunk size is a formula, as in 'THIRDS=ceil(R/(3*P))'; repeatable. It may use
+    /// N, P, R, i, j, mu, sigma, cv, h, last, + - * / ^, comparisons, if, ceil, floor, sqrt, ln, min and max
+    #[arg(long, value_name = "NAME=FORMULA", help_heading = "The rules")]
+    define: Vec<String>,
+}
+
+impl DefineFlag {
+    pub fn formulas(&self) -> Result<Vec<Technique>> {
+        definitions(&self.define).map_err(|error| error.of_setting("define"))
+    }
 }
 
 /// Reads a flag's count, which may be written as any other: `1000`, `1e3` or `2^10`.
@@ -117,12 +141,5 @@ pub(super) fn count_in<T: TryFrom<u64>>(
     move |text| match Some(numbers::count(text)?).filter(|it| range.contains(it)).map(T::try_from) {
         Some(Ok(count)) => Ok(count),
         _ => refuse!("it is out of range; give {} to {}", range.start(), range.end()),
-    }
-}
-
-pub(super) fn tolerance(text: &str) -> Result<f64> {
-    match numbers::number(text)? {
-        tolerance @ 1.0.. => Ok(tolerance),
-        _ => refuse!("a tolerance is a multiple of the ideal time, such as 1.5, and at least 1"),
     }
 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::options::DefineFlag;
 use super::print;
 use crate::error::Result;
 use crate::files::description::NEXT_FILE;
 use crate::files::{Description, ScenarioSource};
 use crate::report::words;
+use crate::technique::formulas;
 
 /// Declares each flag as text, under the name of its key in a [`Description`].
 macro_rules! flags {
@@ -22,6 +24,15 @@ macro_rules! flags {
             /// Several are recordings of one loop, and each task gets its least cost
             #[arg(long, value_name = "FILE", help_heading = "The loop")]
             costs: Vec<String>,
+            /// The master's time per request for one technique, or under libgomp, libomp or lb4omp in the
+            /// advice, as in AF=1us or libomp=265ns; repeatable
+            #[arg(long, value_name = "NAME=TIME", help_heading = "The cost of scheduling", display_order = 100)]
+            overhead_of: Vec<String>,
+            /// The same for the chunk overhead; repeatable
+            #[arg(long, value_name = "NAME=TIME", help_heading = "The cost of scheduling", display_order = 100)]
+            chunk_overhead_of: Vec<String>,
+            #[command(flatten)]
+            define: DefineFlag,
             $($(
                 $(#[doc = $help])+
                 #[arg(long, value_name = $value, help_heading = $heading, allow_negative_numbers = true)]
@@ -77,12 +88,28 @@ flags! {
     "The cost of scheduling": {
         /// The master's time per request [default: 100ns]
         overhead = "TIME",
+        /// A worker's own time for each chunk, and for each block of STATIC [default: 0]
+        chunk_overhead = "TIME",
         /// The latency of each message [default: the platform's, or 0]
         latency = "TIME",
         /// Such as 10Gbps or 1.25e9, which is bytes per second [default: the platform's, or unlimited]
         bandwidth = "RATE",
         /// The size of each message [default: 64]
         message_bytes = "BYTES",
+    }
+    "The rules": {
+        /// TAP's margin for random costs [default: 1.3]
+        tap_alpha = "ALPHA",
+        /// The rounds in which FISS hands out the loop [default: 3]
+        fiss_stages = "B",
+        /// VISS starts with chunks of N/(D·P) [default: 4]
+        viss_divisor = "D",
+        /// The share of the loop that PLS splits evenly [default: 0.5]
+        pls_share = "SHARE",
+        /// Probes have N/(D·P) tasks [default: 10 for AWF-B to -E, and 20 for AF and mAF]
+        probe_divisor = "D",
+        /// BinLPT's chunks for each worker [default: 4]
+        binlpt_chunks = "K",
     }
 }
 
@@ -98,6 +125,14 @@ impl ScenarioFlags {
             self.scenario.as_ref().map_or(Ok(Description::new()), Description::read)?;
         if !self.costs.is_empty() {
             description = description.with_cost_files(&self.costs);
+        }
+        description.formulas.extend(self.define.formulas()?);
+        for (key, pairs) in
+            [("overhead_of", &self.overhead_of), ("chunk_overhead_of", &self.chunk_overhead_of)]
+        {
+            if !pairs.is_empty() {
+                description = description.with(key, pairs.join(";"))?;
+            }
         }
         self.given().try_fold(description, |description, (key, text)| description.with(key, text))
     }
@@ -124,6 +159,8 @@ pub(super) fn settings(source: &ScenarioSource) -> Vec<(String, String)> {
     let given = Description::keys().filter_map(|key| {
         Some((key.replace('_', " "), source.description.text(key)?.replace(NEXT_FILE, ", ")))
     });
+    let formulas = formulas(&source.description.formulas).into_iter();
+    let given = given.chain(formulas.map(|(name, formula)| (name.to_owned(), formula.to_owned())));
     given.chain(assumed(source).into_iter().map(|(key, text)| (key, text + " (assumed)"))).collect()
 }
 

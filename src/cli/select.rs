@@ -7,15 +7,16 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::flags::with_flags;
-use super::options::{Common, ModelFlags, count_in, tolerance};
+use super::options::{Common, ModelFlags, count_in};
 use super::print;
 use super::scenario::{self, ScenarioFlags};
 use crate::error::{Error, Result};
-use crate::files::ScenarioSource;
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
+use crate::files::{Description, ScenarioSource};
 use crate::report::study::selection::{Pick, cells};
 use crate::report::study::verdict::sentence;
+use crate::scenario::numbers::tolerance;
 use crate::study::Study;
 use crate::{Engine, Selector, Technique};
 
@@ -73,9 +74,14 @@ impl Picker {
         let outside = Some(selection.outside.join(", ")).filter(|it| !it.is_empty()).map(|it| {
             format!("warning: {whose} lies outside the training data in {it}; check the pick with --verify")
         });
+        let unseen =
+            Description::technique_keys().find(|key| study.source.description.text(key).is_some());
+        let unseen = unseen.filter(|_| flags.verify.is_none()).map(|key| {
+            format!("warning: no feature of {whose} holds `{key}`, so only --verify takes it into account")
+        });
         let notices =
             selection.notices.iter().map(|it| format!("{whose}: {}", sentence(it, &study)));
-        for warning in outside.into_iter().chain(notices) {
+        for warning in outside.into_iter().chain(unseen).chain(notices) {
             self.warnings += 1;
             if self.warnings <= WARNINGS {
                 print::note(&warning);
@@ -84,7 +90,7 @@ impl Picker {
         Pick::new(study, selection, flags.model.runtime)
     }
 
-    fn json(&self, Pick { study, selection, schedules, weights, .. }: &Pick) -> Value {
+    fn json(&self, Pick { study, selection, schedules, variables, .. }: &Pick) -> Value {
         let schedules = schedules.iter().map(|it| (it.0.name().to_lowercase(), json!(it.1)));
         let features =
             selection.features.iter().map(|it| (it.0.to_owned(), json!(f64::from(it.1))));
@@ -101,8 +107,8 @@ impl Picker {
             "features": Map::from_iter(features),
             "results": selection.results,
         });
-        if let Some(weights) = weights {
-            json["environment"] = json!({"KMP_WEIGHTS": weights});
+        if !variables.is_empty() {
+            json["environment"] = json!(variables);
         }
         if let notes @ [_, ..] = study.source.notes() {
             json["notes"] = notes.iter().map(|it| with_flags(it)).collect();

@@ -6,15 +6,16 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags::with_flags;
-use super::options::{Common, count_in, named, tolerance};
+use super::options::{Common, count_in, named};
 use super::print;
 use super::scenario::{self, ScenarioFlags};
 use crate::error::{Result, refuse};
 use crate::files::output::{claim, lines};
 use crate::report::study::perfetto;
 use crate::report::study::verdict::Verdict;
+use crate::scenario::numbers::tolerance;
 use crate::study::{Nominal, Study};
-use crate::technique::Technique;
+use crate::technique::Catalog;
 
 /// Rank scheduling techniques for one loop, and advise an OMP_SCHEDULE
 #[derive(Args)]
@@ -23,9 +24,10 @@ use crate::technique::Technique;
   loopcast simulate --tasks 1e5 --cost gamma:mean=1ms,cv=2 --speed 8x2Gf,16x1Gf \\
       --availability uniform:low=0.5,high=1,every=0.1")]
 pub(super) struct Simulate {
-    /// A technique to compare, such as GSS or SS,25; repeatable [default: the portfolio]
-    #[arg(long, value_name = "NAME", value_parser = Technique::in_runtimes)]
-    technique: Vec<[Technique; 2]>,
+    /// A technique to compare, such as GSS, SS,25, TAP:alpha=2 or all; repeatable [default: the
+    /// portfolio, and those that are defined]
+    #[arg(long, value_name = "NAME")]
+    technique: Vec<String>,
     /// The OMP_SCHEDULE that the loop has now, to hear what a change would save
     #[arg(long, value_name = "SCHEDULE", value_parser = schedule)]
     current: Option<String>,
@@ -64,7 +66,7 @@ pub(super) struct Simulate {
 }
 
 fn schedule(text: &str) -> Result<String> {
-    Technique::in_runtimes(text).map(|_| text.to_owned())
+    Catalog::shared().in_runtimes(text).map(|_| text.to_owned())
 }
 
 /// A struct and not a JSON value, which would take ten times the memory for long lists of sizes.
@@ -79,7 +81,7 @@ struct Answer<'a> {
 impl Simulate {
     pub fn run(self, common: &Common) -> Result<()> {
         let mut study = Study::new(self.scenario.load()?, common.seed);
-        study.techniques = named(&self.technique);
+        study.techniques = named(&study.source.description.catalog()?, &self.technique)?;
         study.samples = self.samples.unwrap_or(study.samples);
         study.tolerance = Some(self.tolerance);
         study.nominal = self.nominal;

@@ -26,6 +26,7 @@ fn text(path: &Path) -> Result<&str> {
 /// It also stops reading them at the first command, which comes before any such text.
 pub(super) fn script(
     (source, sweep): (&Path, &Sweep),
+    flags: Vec<String>,
     out: &Path,
     tasks: u32,
     checkpoint_s: f64,
@@ -54,6 +55,7 @@ pub(super) fn script(
         format!("--checkpoint={checkpoint_s}"),
         format!("--backend={backend:?}").to_lowercase(),
     ];
+    words.extend(flags);
     // A task numbers only the cards that Slurm gives it.
     words.extend((0..devices).map(|number| format!("--device={number}")));
     let unquotable = |cause| Error::input(format!("cannot put the paths in a script: {cause}"));

@@ -6,17 +6,19 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::options::{Common, count_in};
+use super::options::{Common, DefineFlag, count_in, named};
 use super::{print, signals, slurm};
 use crate::dataset::{Runner, Shard, Summary, Sweep};
 use crate::error::Result;
 use crate::report::words::{bytes, count, duration, scaled};
 use crate::scenario::{numbers, units};
+use crate::technique::Catalog;
 
 /// Simulate many scenarios into a Parquet dataset; the same command resumes or extends it
 #[derive(Args)]
 #[command(after_help = "Examples:
   loopcast sweep grid144 --out grid
+  loopcast sweep grid144 --out grid --define 'THIRDS=ceil(R/(3*P))'
   loopcast sweep broad --scenarios 1e7 --dry-run
   loopcast sweep broad --scenarios 1e7 --out big --slurm --shards 100 > big.sbatch")]
 pub(super) struct SweepCommand {
@@ -47,12 +49,18 @@ pub(super) struct SweepFlags {
     /// How many scenarios to simulate [default: as the sweep says]
     #[arg(long, value_name = "K")]
     scenarios: Option<String>,
+    /// A technique to simulate; repeatable. Any that the folder lacks are added to its scenarios
+    /// [default: the sweep's, and those of --define]
+    #[arg(long, value_name = "NAME")]
+    technique: Vec<String>,
     /// Commit finished scenarios at least this often
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = units::seconds)]
     checkpoint: f64,
     /// Replace what is already there
     #[arg(long)]
     pub force: bool,
+    #[command(flatten)]
+    define: DefineFlag,
 }
 
 impl SweepCommand {
@@ -64,6 +72,7 @@ impl SweepCommand {
             Some(out) if self.slurm => {
                 let script = slurm::script(
                     (&self.sweep, &sweep),
+                    self.flags.for_tasks(&sweep)?,
                     out,
                     self.shards,
                     self.flags.checkpoint,
@@ -102,7 +111,25 @@ impl SweepFlags {
         let scenarios = scenarios.map_err(|error| error.of_setting("scenarios"))?;
         let sweep = Sweep::read(source, common.seed, scenarios)?;
         print::notes(sweep.notes());
-        Ok(sweep)
+        let defined = self.define.formulas()?;
+        if self.technique.is_empty() && defined.is_empty() {
+            return Ok(sweep);
+        }
+        let catalog =
+            Catalog::with_formulas(&[&sweep.formulas, sweep.techniques(), &defined].concat())?;
+        let own: Vec<String> =
+            sweep.techniques().iter().chain(&defined).map(ToString::to_string).collect();
+        sweep.with_techniques(&named(
+            &catalog,
+            if self.technique.is_empty() { &own } else { &self.technique },
+        )?)
+    }
+
+    /// The flags that make another process simulate the techniques of this sweep, if these flags chose them.
+    fn for_tasks(&self, sweep: &Sweep) -> Result<Vec<String>> {
+        let have_chosen = !(self.technique.is_empty() && self.define.formulas()?.is_empty());
+        let chosen = sweep.techniques().iter().filter(|_| have_chosen);
+        Ok(chosen.map(|it| format!("--technique={}", it.definition())).collect())
     }
 
     /// Returns the summary as JSON and as text.
@@ -128,6 +155,10 @@ fn text(summary: &Summary) -> String {
     if summary.scenarios_kept > 0 {
         text +=
             &format!("Kept {} scenarios that were already there.\n", count(summary.scenarios_kept));
+    }
+    if !summary.techniques_added.is_empty() {
+        let names = Vec::from_iter(summary.techniques_added.iter().map(ToString::to_string));
+        text += &format!("Added to them: {}.\n", names.join(" "));
     }
     if summary.scenarios > 0 {
         text += &format!(

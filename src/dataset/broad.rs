@@ -16,6 +16,17 @@ pub(super) const GROUP: u64 = 16;
 const MEAN_FLOP: f64 = 1e6;
 const TOP_SPEED: f64 = 1e9;
 const STEPS: u32 = 32;
+/// In the order in which a scenario gives them.
+pub(super) const NUMBER_COLUMNS: [&str; 8] = [
+    "drawn_cost_cv",
+    "drawn_cost_chance",
+    "drawn_shape_ratio",
+    "drawn_shape_count",
+    "drawn_speed_low",
+    "drawn_speed_slow_workers",
+    "drawn_availability_low",
+    "drawn_availability_every",
+];
 
 struct Random(Generator);
 
@@ -43,8 +54,9 @@ struct Loop {
     tasks: u32,
     noise: Law,
     shape: Shape,
-    /// The noise and the shape in words.
+    /// The noise and the shape in words, and as numbers.
     texts: [String; 2],
+    numbers: [Option<f64>; 4],
 }
 
 impl Loop {
@@ -84,7 +96,13 @@ impl Loop {
         };
         let higher = if name == "bimodal" { format!(",chance={chance:.4}") } else { String::new() };
         let texts = [format!("{name}:cv={cv:.4}{higher}"), shape_text];
-        Self { workers: workers as u32, tasks: tasks.round() as u32, noise, shape, texts }
+        let numbers = [
+            Some(cv),
+            (name == "bimodal").then_some(chance),
+            (shape != Shape::Flat).then_some(ratio),
+            matches!(shape, Shape::Blocks { .. }).then_some(count.into()),
+        ];
+        Self { workers: workers as u32, tasks: tasks.round() as u32, noise, shape, texts, numbers }
     }
 
     fn workload(&self, seed: Seed, replication: u64) -> Result<Workload> {
@@ -102,30 +120,31 @@ impl Loop {
     }
 }
 
-fn speeds(random: &mut Random, workers: usize) -> (Vec<f64>, String) {
+/// The speeds, and how they were drawn in words and as numbers.
+fn speeds(random: &mut Random, workers: usize) -> (Vec<f64>, String, [Option<f64>; 2]) {
     let (mut speeds, slow) =
         (vec![TOP_SPEED; workers], whole(TOP_SPEED * random.between(0.2, 0.9)));
-    let text = match random.below(4) {
+    let (text, numbers) = match random.below(4) {
         0 => {
             let count = ((random.between(0.1, 0.9) * workers as f64).round() as usize)
                 .clamp(1, workers - 1);
             speeds[workers - count..].fill(slow);
-            format!("{}x1Gf,{count}x{slow}f", workers - count)
+            (format!("{}x1Gf,{count}x{slow}f", workers - count), [Some(slow), Some(count as f64)])
         }
         1 => {
             speeds[1..].fill_with(|| whole(random.between(slow, TOP_SPEED)));
-            format!("uniform:low={slow}f,high=1Gf")
+            (format!("uniform:low={slow}f,high=1Gf"), [Some(slow), None])
         }
-        _ => "1Gf".to_owned(),
+        _ => ("1Gf".to_owned(), [None; 2]),
     };
-    (speeds, text)
+    (speeds, text, numbers)
 }
 
 /// Another replication keeps all but the values of the noise and of a varying availability.
 fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Result<Drawn> {
     let (seed, workers) = (seed.of("scenario").nth(ids.setting), shared.workers);
     let mut random = Random(seed.generator());
-    let (speeds, speed) = speeds(&mut random, workers as usize);
+    let (speeds, speed, speed_numbers) = speeds(&mut random, workers as usize);
     let low = random.between(0.05, 0.9);
     let (name, law) = [
         ("uniform", Law::Uniform { low: 0.0, high: 1.0 }),
@@ -158,11 +177,14 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
         Network { overhead_s: overhead * task_s, latency_s: delay * task_s, ..Network::default() };
     let scenario =
         Scenario::new(workload.clone(), platform, network.overhead_s, network.delay_s())?;
+    let scenario = scenario.with_seed(seed.nth(ids.replication).0);
     let [cost, shape] = shared.texts.each_ref();
     let given =
         [("cost", cost), ("shape", shape), ("speed", &speed), ("availability", &availability)];
     let text = |key| given.iter().find(|it| it.0 == key).map_or(String::new(), |it| it.1.clone());
-    let parameters = Parameters { texts: TEXT_KEYS.map(text), network, cells: Vec::new() };
+    let load_numbers = [(kind > 0).then_some(low), (kind == 2).then_some(step_s)];
+    let numbers = [&shared.numbers[..], &speed_numbers, &load_numbers].concat();
+    let parameters = Parameters { texts: TEXT_KEYS.map(text), numbers, network, cells: Vec::new() };
     Ok(Drawn { ids, scenario, parameters })
 }
 

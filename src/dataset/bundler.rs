@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::drawn::{self, Bundle, Drawn, Parameters, Span, TEXT_KEYS};
 use super::grid::{Grid, Position};
+use super::numbers;
 use crate::error::Result;
 use crate::files::description::MACHINE_KEYS;
 use crate::files::inputs::Files;
@@ -80,8 +81,11 @@ impl Bundler {
                 let cells =
                     grid.columns.iter().map(|name| grid.cell(position.row, name).to_owned());
                 let texts = TEXT_KEYS.map(|key| description.text(key).unwrap_or("").to_owned());
+                let own = numbers::of(&description);
+                let number = |name: &String| own.iter().find(|it| it.0 == *name).map(|it| it.1);
+                let numbers = grid.number_columns.iter().map(number).collect();
                 let parameters =
-                    Parameters { texts, network: recipe.network, cells: cells.collect() };
+                    Parameters { texts, numbers, network: recipe.network, cells: cells.collect() };
                 Ok(Drawn { ids: position.ids, scenario, parameters })
             });
             self.span.start += 1;

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::drawn::into_runs;
-use super::encode::{Measures, Rows};
+use super::drawn::{finish, into_runs};
+use super::encode::Rows;
 use super::folder::Folder;
 use super::manifest::Manifest;
 use super::part;
@@ -28,11 +28,11 @@ pub(super) fn sample(sweep: &Sweep, rows: &Rows) -> Result<u64> {
     for _ in 0..count.div_ceil(SAMPLE_EVERY) {
         let at = (unit(&mut generator) * count as f64) as usize;
         let number = first + at as u64;
-        let scenario = sweep.draw(number)?.scenario;
-        let runs = techniques.par_iter().zip(&rows.outcomes[at * techniques.len()..]);
-        let wrong =
-            runs.find_first(|(it, found)| Measures::of(&on_cpu(&scenario, **it)) != **found);
-        if let Some((technique, _)) = wrong {
+        let (records, runs) = into_runs(vec![sweep.draw(number)?], techniques, sweep.extras);
+        let outcomes = runs.into_par_iter().map(on_cpu).collect::<Result<Vec<_>>>()?;
+        let again = finish(records, &outcomes, techniques.len()).flat_map(|it| it.1);
+        let mut both = again.zip(&rows.outcomes[at * techniques.len()..]).zip(techniques);
+        if let Some((_, technique)) = both.find(|((again, found), _)| again != *found) {
             refuse!(Gpu:
                 "the GPU and the CPU disagree on {technique} in scenario {number}, so its part was \
                  not written; suspect the driver, and resume with `backend = cpu`"
@@ -85,15 +85,26 @@ impl Folder {
         if let Some(fault) = self.damaged(|it| it.scenarios == part.scenarios, &())?.pop() {
             return Err(fault.into_error(&self.path));
         }
-        let sweep = self.sweep(inputs)?;
-        if let Some(why) = manifest.conflict(&Manifest::of(&sweep)) {
+        let (mut source, mut number) = (manifest, scenario);
+        for next in manifest.sweeps() {
+            source = next;
+            let Some(later) = number.checked_sub(next.scenarios) else { break };
+            number = later;
+        }
+        let sweep = self.sweep_of(source, inputs)?;
+        let Manifest { techniques, extras, probes, .. } = manifest.clone();
+        if let Some(why) = (Manifest { techniques, extras, probes, ..source.clone() })
+            .conflict(&Manifest::of(&sweep))
+        {
             refuse!(
                 "{shown} cannot be simulated again as it was: {why}; use the same files and release"
             );
         }
-        let (records, runs) = into_runs(vec![sweep.draw(scenario)?], &sweep.techniques);
-        let outcomes = engine.run(&runs)?;
-        let rows = Rows { records, outcomes: outcomes.iter().map(Measures::of).collect() };
+        let (mut records, runs) =
+            into_runs(vec![sweep.draw(number)?], &sweep.techniques, sweep.extras);
+        records[0].ids.scenario = scenario;
+        let (outcomes, mut rows) = (engine.run(&runs)?, Rows::default());
+        finish(records, &outcomes, sweep.techniques.len()).for_each(|it| rows.push(it));
         let (again, file) = (rows.columns(&sweep), self.path.join(part.file()));
         let ours = |name: &str| again.iter().find(|it| it.0 == name).map(|it| &it.1);
 
@@ -136,9 +147,10 @@ mod tests {
     #[test]
     fn one_wrong_bit_stops_a_part() {
         let sweep = Sweep::read("quick", 1, None).unwrap();
-        let (records, runs) = into_runs(vec![sweep.draw(7).unwrap()], &sweep.techniques);
-        let outcomes = crate::engine::unit_on_cpu(runs).iter().map(Measures::of).collect();
-        let mut rows = Rows { records, outcomes };
+        let (records, runs) =
+            into_runs(vec![sweep.draw(7).unwrap()], &sweep.techniques, sweep.extras);
+        let (outcomes, mut rows) = (crate::engine::unit_on_cpu(runs).unwrap(), Rows::default());
+        finish(records, &outcomes, sweep.techniques.len()).for_each(|it| rows.push(it));
         assert_eq!(sample(&sweep, &rows), Ok(sweep.techniques.len() as u64));
         rows.outcomes[4].t_par = rows.outcomes[4].t_par.next_up();
         let message = sample(&sweep, &rows).unwrap_err().to_string();

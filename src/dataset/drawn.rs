@@ -1,10 +1,12 @@
 //! A sweep's scenarios, before and after they are drawn.
 
-use crate::engine::Run;
+use super::extras::Extras;
+use crate::engine::{Outcome, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::scenario::recipe::Network;
 use crate::scenario::stats::Stats;
+use crate::study::ranking::at_nominal;
 use crate::technique::Technique;
 
 pub(super) const MOST_SCENARIOS: u64 = 1 << 40;
@@ -63,6 +65,8 @@ pub(super) const TEXT_KEYS: [&str; 13] = [
 pub(super) struct Parameters {
     /// For each of [`TEXT_KEYS`]; empty where the key is left out.
     pub texts: [String; TEXT_KEYS.len()],
+    /// For each of the sweep's columns of drawn numbers.
+    pub numbers: Vec<Option<f64>>,
     pub network: Network,
     /// The cells that the sweep's values took from its table of rows.
     pub cells: Vec<String>,
@@ -73,7 +77,23 @@ pub(super) struct Record {
     pub ids: Ids,
     pub parameters: Parameters,
     pub stats: Stats,
+    /// Whether its runs are followed by as many at the nominal availability.
+    has_nominal_runs: bool,
 }
+
+/// What a row keeps of its run's outcome, in half the memory. Extras that are not wanted mean nothing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Measures {
+    pub t_par: f64,
+    pub chunks: u32,
+    pub load_imbalance: f64,
+    pub master_utilisation: f64,
+    pub t_par_nominal: f64,
+    pub finish_spread: f64,
+}
+
+/// A scenario, with the measures of each technique.
+pub(super) type Finished = (Record, Vec<Measures>);
 
 /// A scenario of a sweep.
 pub(crate) struct Drawn {
@@ -82,15 +102,48 @@ pub(crate) struct Drawn {
     pub(super) parameters: Parameters,
 }
 
-/// A record for each scenario, and a run of each technique on each.
-pub(super) fn into_runs(drawn: Vec<Drawn>, techniques: &[Technique]) -> (Vec<Record>, Vec<Run>) {
+/// A record for each scenario, and the runs that its rows need.
+pub(super) fn into_runs(
+    drawn: Vec<Drawn>,
+    techniques: &[Technique],
+    extras: Extras,
+) -> (Vec<Record>, Vec<Run>) {
     let stats = Stats::of_each(drawn.iter().map(|it| &it.scenario));
     let (mut records, mut runs) = (Vec::new(), Vec::with_capacity(drawn.len() * techniques.len()));
     for (Drawn { ids, scenario, parameters }, stats) in drawn.into_iter().zip(stats) {
-        runs.extend(techniques.iter().map(|&technique| Run::new(&scenario, technique)));
-        records.push(Record { ids, parameters, stats });
+        let own = techniques.iter().map(|&technique| Run::new(&scenario, technique));
+        runs.extend(
+            own.map(|run| if extras.finish_spread { run.with_finish_spread() } else { run }),
+        );
+        let nominal = extras.flexibility.and_then(|it| at_nominal(&scenario, it.nominal));
+        if let Some(nominal) = &nominal {
+            runs.extend(techniques.iter().map(|&technique| Run::new(nominal, technique)));
+        }
+        records.push(Record { ids, parameters, stats, has_nominal_runs: nominal.is_some() });
     }
     (records, runs)
+}
+
+/// Puts the outcomes of those runs with their records. There are so many `techniques`.
+pub(super) fn finish(
+    records: Vec<Record>,
+    outcomes: &[Outcome],
+    techniques: usize,
+) -> impl Iterator<Item = Finished> {
+    let mut outcomes = outcomes.chunks(techniques);
+    records.into_iter().map_while(move |record| {
+        let own = outcomes.next()?;
+        let nominal = if record.has_nominal_runs { outcomes.next()? } else { own };
+        let measures = |(it, nominal): (&Outcome, &Outcome)| Measures {
+            t_par: it.t_par,
+            chunks: it.chunks,
+            load_imbalance: it.load_imbalance,
+            master_utilisation: it.master_utilisation,
+            t_par_nominal: nominal.t_par,
+            finish_spread: it.finish_spread.unwrap_or(0.0),
+        };
+        Some((record, own.iter().zip(nominal).map(measures).collect()))
+    })
 }
 
 /// Consecutive scenarios that are still to be drawn, on any thread.

@@ -3,42 +3,38 @@
 use std::iter::repeat_n;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray};
+use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::compute_leaves;
 use parquet::errors::ParquetError;
 use parquet::file::properties::EnabledStatistics;
 
-use super::drawn::{Record, Span, TEXT_KEYS};
+use super::drawn::{Finished, Measures, Record, Span, TEXT_KEYS};
+use super::extras::{Extras, Flexibility};
+use super::numbers::{self, LAW_KEYS};
+use super::part::{self, FORMULA};
+use super::repeated;
 use super::sweep::Sweep;
-use super::{part, repeated};
-use crate::engine::Outcome;
 use crate::error::{Error, Result};
-use crate::files::parquet::{properties, schema};
+use crate::files::parquet::properties;
 use crate::scenario::stats::Stats;
 use crate::technique::Technique;
 
 /// A part has about this many rows, unless a checkpoint or a gap in the scenarios cuts it short.
 const PART_ROWS: usize = 1 << 17;
 
+/// The measures that differ from run to run.
+const BY_RUN: [&str; 6] =
+    ["tau", "t_par", "load_imbalance", "master_utilisation", "finish_spread", "t_par_nominal"];
+/// The name of the law of each of [`LAW_KEYS`].
+const LAW_COLUMNS: [&str; 4] =
+    ["drawn_cost_law", "drawn_shape_law", "drawn_speed_law", "drawn_availability_law"];
+
 pub(super) fn part_scenarios(sweep: &Sweep) -> usize {
     (PART_ROWS / sweep.techniques.len()).next_power_of_two().min(1 << 14)
-}
-
-/// What a row keeps of its run's outcome, in less than half the memory.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Measures {
-    pub t_par: f64,
-    pub chunks: u32,
-    load_imbalance: f64,
-    master_utilisation: f64,
-}
-
-impl Measures {
-    pub fn of(outcome: &Outcome) -> Self {
-        let Outcome { t_par, chunks, load_imbalance, master_utilisation, .. } = *outcome;
-        Self { t_par, chunks, load_imbalance, master_utilisation }
-    }
 }
 
 /// Consecutive scenarios of a sweep.
@@ -50,7 +46,7 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn push(&mut self, (record, outcomes): (Record, Vec<Measures>)) {
+    pub fn push(&mut self, (record, outcomes): Finished) {
         self.records.push(record);
         self.outcomes.extend(outcomes);
     }
@@ -60,40 +56,8 @@ impl Rows {
     }
 
     pub fn encode(&self, sweep: &Sweep) -> Result<Vec<u8>> {
-        self.parquet(sweep).map_err(|it| Error::failure(format!("cannot encode the dataset: {it}")))
-    }
-
-    fn parquet(&self, sweep: &Sweep) -> Result<Vec<u8>, ParquetError> {
-        let mut properties = properties(part::FORMAT_KEY, part::FORMAT.version())
-            .set_offset_index_disabled(true)
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_column_statistics_enabled("scenario".into(), EnabledStatistics::Chunk);
-        // Hardly any two runs take the same time, so a dictionary of those would not pay.
-        for column in ["tau", "t_par", "load_imbalance", "master_utilisation"] {
-            properties = properties.set_column_dictionary_enabled(column.into(), false);
-        }
-        let columns = self.columns(sweep);
-        let schema = schema(&columns);
-        let (mut file, writers) =
-            ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?
-                .into_serialized_writer()?;
-        let descriptions = file.schema_descr().columns().to_vec();
-        let mut group = file.next_row_group()?;
-        for (at, mut writer) in writers.create_column_writers(0)?.into_iter().enumerate() {
-            let values = &columns[at].1;
-            if values.len() == self.outcomes.len() {
-                compute_leaves(schema.field(at), values)?
-                    .iter()
-                    .try_for_each(|it| writer.write(it))?;
-                writer.close()?.append_to_row_group(&mut group)?;
-            } else {
-                let (bytes, result) =
-                    repeated::encode(descriptions[at].clone(), values, sweep.techniques.len())?;
-                group.append_column(&bytes, result)?;
-            }
-        }
-        group.close()?;
-        file.into_inner()
+        let is_optional = |name: &str| name.starts_with(numbers::PREFIX);
+        encode(&self.columns(sweep), sweep.techniques.len(), is_optional)
     }
 
     /// The columns by name. Each has a value for every row, or one for every scenario.
@@ -150,8 +114,104 @@ impl Rows {
             ("replication", integers(records().map(|it| it.ids.replication))),
             ("sweep_id", texts(records().map(|_| sweep_id.as_str()))),
         ]);
+        if sweep.extras.drawn {
+            for (key, name) in LAW_KEYS.into_iter().zip(LAW_COLUMNS) {
+                let at = TEXT_KEYS.iter().position(|&it| it == key).expect("its text is kept");
+                columns.push((
+                    name,
+                    texts(records().map(|it| numbers::law(&it.parameters.texts[at]))),
+                ));
+            }
+            for (at, name) in sweep.number_columns().into_iter().enumerate() {
+                let values = Float64Array::from_iter(records().map(|it| it.parameters.numbers[at]));
+                columns.push((name, Arc::new(values)));
+            }
+        }
+        if sweep.extras.finish_spread {
+            columns.push(("finish_spread", reals(outcomes().map(|run| run.finish_spread))));
+        }
+        if sweep.extras.flexibility.is_some() {
+            columns.push(("t_par_nominal", reals(outcomes().map(|run| run.t_par_nominal))));
+        }
+        add_derived(&mut columns, &sweep.techniques, sweep.extras);
         columns
     }
+}
+
+/// Whether a column depends on which techniques the dataset has.
+pub(super) fn is_derived(name: &str) -> bool {
+    name == FORMULA || Flexibility::COLUMNS.contains(&name)
+}
+
+/// Adds those columns. The first column must have a value for every row.
+pub(super) fn add_derived(
+    columns: &mut Vec<(&str, ArrayRef)>,
+    techniques: &[Technique],
+    extras: Extras,
+) {
+    let column = |name| {
+        let found = columns.iter().find(|it| it.0 == name)?;
+        Some(found.1.as_primitive_opt::<Float64Type>()?.values())
+    };
+    if let (Some(flexibility), Some(t_par), Some(nominal_s)) =
+        (extras.flexibility, column("t_par"), column("t_par_nominal"))
+    {
+        let values = flexibility.columns(t_par, nominal_s, techniques.len());
+        columns
+            .extend(Flexibility::COLUMNS.into_iter().zip(values.map(|it| reals(it.into_iter()))));
+    }
+    if techniques.iter().any(|it| it.formula().is_some()) {
+        let formulas = techniques.iter().map(|it| it.formula().unwrap_or("")).cycle();
+        columns.push((FORMULA, texts(formulas.take(columns[0].1.len()))));
+    }
+}
+
+/// A file of these columns, in which each scenario has so many `rows`. The first column has a value for
+/// every row, and any other may have one for every scenario. Only the optional ones may lack values.
+pub(super) fn encode(
+    columns: &[(&str, ArrayRef)],
+    rows: usize,
+    is_optional: impl Fn(&str) -> bool,
+) -> Result<Vec<u8>> {
+    let field = |(name, it): &(&str, ArrayRef)| {
+        Field::new(*name, it.data_type().clone(), is_optional(name))
+    };
+    let schema = Schema::new(columns.iter().map(field).collect::<Vec<_>>());
+    parquet(columns, rows, schema)
+        .map_err(|it| Error::failure(format!("cannot encode the dataset: {it}")))
+}
+
+fn parquet(
+    columns: &[(&str, ArrayRef)],
+    rows: usize,
+    schema: Schema,
+) -> Result<Vec<u8>, ParquetError> {
+    let mut properties = properties(part::FORMAT_KEY, part::FORMAT.version())
+        .set_offset_index_disabled(true)
+        .set_statistics_enabled(EnabledStatistics::None)
+        .set_column_statistics_enabled("scenario".into(), EnabledStatistics::Chunk);
+    // Hardly any two runs take the same time, so a dictionary of those would not pay.
+    for column in BY_RUN.into_iter().chain(Flexibility::COLUMNS.into_iter().skip(1)) {
+        properties = properties.set_column_dictionary_enabled(column.into(), false);
+    }
+    let schema = Arc::new(schema);
+    let (mut file, writers) =
+        ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?
+            .into_serialized_writer()?;
+    let descriptions = file.schema_descr().columns().to_vec();
+    let mut group = file.next_row_group()?;
+    for (at, mut writer) in writers.create_column_writers(0)?.into_iter().enumerate() {
+        let values = &columns[at].1;
+        if values.len() == columns[0].1.len() {
+            compute_leaves(schema.field(at), values)?.iter().try_for_each(|it| writer.write(it))?;
+            writer.close()?.append_to_row_group(&mut group)?;
+        } else {
+            let (bytes, result) = repeated::encode(descriptions[at].clone(), values, rows)?;
+            group.append_column(&bytes, result)?;
+        }
+    }
+    group.close()?;
+    file.into_inner()
 }
 
 fn integers(values: impl Iterator<Item = u64>) -> ArrayRef {

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::drawn::{Record, Span, into_runs, scenarios_in};
-use super::encode::{Measures, Rows, part_scenarios};
+use super::drawn::{Measures, Record, Span, finish, into_runs, scenarios_in};
+use super::encode::{Rows, part_scenarios};
 use super::shard::Shard;
 use super::sweep::Sweep;
 use crate::engine::unit_on_cpu;
@@ -103,11 +103,8 @@ fn strata(sweep: &Sweep, has_time: impl Fn() -> bool) -> Result<Vec<Vec<Stretch>
 fn sample(sweep: &Sweep, stratum: usize, stretch: &Stretch) -> Result<Sample> {
     let (started, mut rows) = (Instant::now(), Vec::new());
     for bundle in sweep.bundles(Some(stretch.span.clone())) {
-        let (records, runs) = into_runs((bundle?.draw)()?, &sweep.techniques);
-        let outcomes = unit_on_cpu(runs);
-        let by_scenario =
-            outcomes.chunks(sweep.techniques.len()).map(|it| it.iter().map(Measures::of).collect());
-        rows.extend(records.into_iter().zip(by_scenario));
+        let (records, runs) = into_runs((bundle?.draw)()?, &sweep.techniques, sweep.extras);
+        rows.extend(finish(records, &unit_on_cpu(runs)?, sweep.techniques.len()));
     }
     Ok(Sample { stratum, size: stretch.size, seconds: started.elapsed().as_secs_f64(), rows })
 }

@@ -93,7 +93,10 @@ impl Gatherer {
         let statistics = statistics.collect::<Result<Vec<_>>>()?;
         for (row, name) in names.iter().flatten().enumerate() {
             if !self.places.contains_key(name) {
-                self.places.insert(name.to_owned(), techniques.binary_search(&name.parse()?).ok());
+                // A formula is known only by its name here, and another tool may have respelt the others.
+                let spelt = techniques.iter().position(|it| it.to_string() == name);
+                let parsed = || techniques.binary_search(&name.parse().ok()?).ok();
+                self.places.insert(name.to_owned(), spelt.or_else(parsed));
             }
             let Some(place) = self.places[name] else { continue };
             let [scenario, group, setting, replication, tasks, workers] =

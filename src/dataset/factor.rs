@@ -9,8 +9,8 @@ use toml::Value;
 use crate::error::{Result, quoted, refuse};
 use crate::files::scenarios::heading;
 use crate::files::settings::scalar;
-
 use crate::scenario::numbers;
+use crate::technique::parameter;
 
 #[derive(Debug)]
 enum Piece {
@@ -54,7 +54,9 @@ impl Factor {
         }
         let options =
             options.iter().map(|option| pieces(&scalar(option)?)).collect::<Result<_>>()?;
-        Ok(Self { options, weights, counts: ["tasks", "workers", "message_bytes"].contains(&key) })
+        let counts = ["tasks", "workers", "message_bytes"].contains(&key)
+            || parameter::keyed().any(|it| it.0 == key && it.1.is_whole());
+        Ok(Self { options, weights, counts })
     }
 
     /// How many levels it adds to the grid.

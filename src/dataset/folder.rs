@@ -12,10 +12,11 @@ use super::manifest::{FORMAT, Manifest, Part, Receipt};
 use super::part;
 use super::sweep::Sweep;
 use crate::disk::stored;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::files::output::names_in;
 use crate::files::parquet::is_table_file;
 use crate::observer::Observer;
+use crate::technique::formulas;
 
 /// A folder that a sweep has written, which may be unfinished or damaged. It serialises as
 /// `loopcast dataset info --json` prints it.
@@ -110,14 +111,35 @@ impl Folder {
 
     /// The sweep that made it. `inputs` is the folder that its paths start from, if that has moved.
     pub fn sweep(&self, inputs: Option<&Path>) -> Result<Sweep> {
-        let Manifest { sweep, seed, scenarios, inputs_folder, .. } = &self.manifest;
+        if !self.manifest.sources.is_empty() {
+            refuse!(
+                "{} is merged from several sweeps; open one of their folders",
+                self.path.display()
+            );
+        }
+        self.sweep_of(&self.manifest, inputs)
+    }
+
+    /// One of its sweeps, under its own techniques.
+    pub(super) fn sweep_of(&self, source: &Manifest, inputs: Option<&Path>) -> Result<Sweep> {
+        let Manifest { sweep, seed, scenarios, inputs_folder, .. } = source;
         let folder = inputs.unwrap_or(Path::new(inputs_folder));
-        let sweep =
+        let mut sweep =
             Sweep::new(sweep, "its sweep", folder, *seed, Some(*scenarios)).map_err(|error| {
                 let message = format!("{error}. If its files have moved, give `inputs = DIR`");
                 Error::new(error.kind(), message).in_file(&self.path)
             })?;
-        Ok(self.manifest.with_own_techniques(sweep))
+        (sweep.techniques, sweep.extras) = (self.manifest.techniques.clone(), self.manifest.extras);
+        Ok(sweep)
+    }
+
+    /// Opens it, and fails if a part is damaged or a file would add unwanted rows.
+    pub(super) fn open_sound(path: &Path) -> Result<Self> {
+        let folder = Self::open(path)?;
+        match folder.damaged(|_| true, &())?.into_iter().chain(folder.surplus()).next() {
+            Some(fault) => Err(fault.into_error(path)),
+            None => Ok(folder),
+        }
     }
 
     /// Checks every part against its checksum, and returns all faults. A whole dataset has none.
@@ -203,6 +225,7 @@ impl Serialize for Folder {
             "columns": columns.unwrap_or_default(), "seed": it.seed, "sweep_id": it.sweep_id,
             "sweep": it.sweep, "inputs": it.inputs, "devices": it.devices, "loopcast": it.loopcast,
             "format": it.format, "generator": it.generator, "model": it.model,
+            "define": formulas(&it.techniques),
         });
         json.serialize(serializer)
     }

@@ -4,18 +4,20 @@
 //! table, cells of the loop's axes, replications, cells of the other axes, and members of a group.
 //! All scenarios that differ only in the last two share their drawn costs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::drawn::{Ids, MOST_SCENARIOS, Repeats};
 use super::factor::Factor;
-use super::halton;
+use super::{halton, numbers};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::description::{Description, LOOP_KEYS, MACHINE_KEYS};
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
 use crate::files::settings::{Origin, Settings};
 use crate::scenario::random::{Seed, unit};
+use crate::technique::Technique;
 
 /// A scenario key with its factor.
 struct Keyed {
@@ -39,6 +41,10 @@ pub(super) struct Grid {
     pub columns: Vec<String>,
     /// For each of those, its name in the dataset and whether it holds only numbers.
     pub cell_columns: Vec<(String, bool)>,
+    /// The columns of the numbers inside its settings, once its options have been checked.
+    pub number_columns: Vec<String>,
+    /// The techniques that its settings may name, besides the process's.
+    pub formulas: Vec<Technique>,
     /// The cells of the axes that shape the loop, times the table's rows; and of the other axes.
     loop_cells: u64,
     other_cells: u64,
@@ -117,6 +123,8 @@ impl Grid {
             table,
             columns,
             cell_columns: Vec::new(),
+            number_columns: Vec::new(),
+            formulas: Vec::new(),
             loop_cells,
             other_cells,
             repeats,
@@ -146,11 +154,13 @@ impl Grid {
 
     /// Tries every option on every row, so that a typing error does not wait for its turn in a long
     /// sweep, and every file is known from the start.
-    pub fn check_options(&self, files: &mut Files) -> Result<()> {
+    pub fn check_options(&mut self, files: &mut Files) -> Result<()> {
+        let mut columns = BTreeSet::new();
         let per_row =
             self.loop_cells / self.rows() * self.repeats.replications * self.per_workload();
         for position in (0..self.rows()).map(|row| self.position(row * per_row)) {
             let mut check = |description: &Description| {
+                columns.extend(numbers::of(description).into_iter().map(|it| it.0));
                 description.resolve(files).map_err(|error| self.fault_in(&position, error))
             };
             let first = self.describe(&position);
@@ -163,6 +173,7 @@ impl Grid {
                 }
             }
         }
+        self.number_columns = columns.into_iter().collect();
         files.notes.extend(self.table.as_ref().and_then(|it| it.0.note_on_unused(&self.columns)));
         Ok(())
     }
@@ -221,6 +232,7 @@ impl Grid {
         let cell = ids.setting / self.repeats.group_size;
         let (mut loop_cell, mut other_cell) = (workload, cell);
         let mut description = Description::default();
+        description.formulas.clone_from(&self.formulas);
         for Keyed { key, factor, origin, loop_axis, bases } in self.factors.iter().rev() {
             let levels = if *loop_axis { &mut loop_cell } else { &mut other_cell };
             let level = *levels % factor.levels();

@@ -6,12 +6,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::drawn::Span;
+use super::extras::Extras;
 use super::probes::{self, Probes};
 use super::sweep::{self, Sweep};
 use crate::disk::stored;
 use crate::error::{Result, refuse};
 use crate::files::settings::Settings;
-use crate::technique::Technique;
+use crate::technique::{Technique, check_names, with_formulas};
 use crate::version::Format;
 
 pub(crate) const FILE: &str = "_manifest.json";
@@ -34,13 +35,20 @@ pub(crate) struct Manifest {
     pub scenarios: u64,
     pub group: u64,
     pub replications: u64,
+    #[serde(serialize_with = "with_formulas")]
     pub techniques: Vec<Technique>,
+    #[serde(default)]
+    pub extras: Extras,
     /// The checksums of the files that the sweep names, and where their paths started from.
     pub inputs: BTreeMap<String, String>,
     pub inputs_folder: String,
     pub devices: BTreeSet<String>,
     pub parts: Vec<Part>,
     pub probes: Probes,
+    /// For a dataset that is merged from several sweeps: their manifests, without parts. Its
+    /// scenarios are theirs, numbered one after another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Manifest>,
 }
 
 /// A file with consecutive scenarios.
@@ -98,6 +106,8 @@ impl Manifest {
             devices: BTreeSet::new(),
             parts: Vec::new(),
             probes: probes::run(&sweep.techniques),
+            extras: sweep.extras,
+            sources: Vec::new(),
         }
     }
 
@@ -120,19 +130,31 @@ impl Manifest {
     }
 
     /// A sweep that names the same techniques as the stored text gets the stored list, whatever
-    /// those names stand for in this release.
+    /// those names stand for in this release. It also keeps to the stored columns.
     pub(super) fn with_own_techniques(&self, mut sweep: Sweep) -> Sweep {
         let named = Settings::parse(&self.sweep, "").and_then(|mut it| sweep::techniques(&mut it));
-        if named.is_ok_and(|named| named == sweep.techniques) {
+        if named.is_ok_and(|named| named.0 == sweep.techniques) {
             sweep.techniques.clone_from(&self.techniques);
         }
+        sweep.extras.drawn = self.extras.drawn;
         sweep
+    }
+
+    /// The manifests of its sweeps: itself, unless it is merged from several.
+    pub(super) fn sweeps(&self) -> &[Self] {
+        if self.sources.is_empty() { std::slice::from_ref(self) } else { &self.sources }
+    }
+
+    pub(super) fn has_scenarios_of(&self, other: &Self) -> bool {
+        (&self.sweep_id, self.group, self.replications)
+            == (&other.sweep_id, other.group, other.replications)
     }
 
     /// Equal for two complete datasets if and only if they have the same rows.
     #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub fn identity(&self) -> String {
-        let techniques = stored::checksum(&stored::to_json(&self.techniques));
+        let names = Vec::from_iter(self.techniques.iter().map(|it| it.definition()));
+        let techniques = stored::checksum(&stored::to_json(&names));
         let Self { scenarios, sweep_id, group, replications, .. } = self;
         format!(
             "{scenarios} scenarios of sweep {sweep_id}, group {group}, replications {replications}, techniques {techniques}"
@@ -145,12 +167,19 @@ impl Manifest {
             |(name, sum): &(&String, &String)| other.inputs.get(*name).is_some_and(|it| it != *sum);
         if let Some((name, _)) = self.inputs.iter().find(changed) {
             Some(format!("{name} had other contents"))
+        } else if !self.sources.is_empty() {
+            Some("it is merged from several sweeps".to_owned())
         } else if self.seed != other.seed {
             Some(format!("the seed was {}", self.seed))
-        } else if (&self.sweep_id, self.group, self.replications)
-            != (&other.sweep_id, other.group, other.replications)
-        {
+        } else if !self.has_scenarios_of(other) {
             Some("the sweep had other scenarios".to_owned())
+        } else if !self.extras.has_measures_of(other.extras) {
+            Some("the sweep had other measures".to_owned())
+        } else if let Some(own) = self.techniques.iter().find(|it| !other.techniques.contains(it)) {
+            let own = own.definition();
+            Some(format!(
+                "the sweep had other techniques, such as {own} (to add some, name its own too)"
+            ))
         } else if self.techniques != other.techniques {
             Some("the sweep had other techniques".to_owned())
         } else {
@@ -165,6 +194,9 @@ impl Manifest {
             return Some(format!(
                 "loopcast {release} had version {generator} of the generator and {model} of the model"
             ));
+        }
+        if let Err(clash) = check_names(&[&self.techniques[..], &other.techniques].concat()) {
+            return Some(clash.to_string());
         }
         let mut known = self.probes.iter().filter_map(|it| Some((it, other.probes.get(it.0)?)));
         let ((technique, _), _) = known.find(|((_, ours), theirs)| ours != theirs)?;

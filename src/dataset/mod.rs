@@ -3,7 +3,7 @@
 //! - A [`Sweep`] says which scenarios to simulate under which techniques.
 //! - A [`Runner`] simulates a sweep, or a [`Shard`] of it, into a folder. Running it again resumes.
 //! - A [`Dataset`] reads the rows, one for each scenario and technique.
-//! - A [`Folder`] says what a sweep has written so far, and checks it.
+//! - A [`Folder`] says what a sweep has written so far, checks it, and merges it with others.
 //! - An [`Observer`](crate::Observer) follows the progress of these, and can stop them.
 //!
 //! ```
@@ -19,6 +19,7 @@
 //! # Ok::<(), loopcast::Error>(())
 //! ```
 
+mod add;
 mod broad;
 mod bundler;
 mod check;
@@ -28,11 +29,14 @@ mod encode;
 mod estimate;
 #[cfg(feature = "train")]
 mod examples;
+mod extras;
 mod factor;
 mod folder;
 mod grid;
 mod halton;
 pub(crate) mod manifest;
+mod merge;
+mod numbers;
 mod part;
 mod probes;
 mod read;

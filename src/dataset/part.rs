@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use arrow_array::{Array, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow_schema::SchemaRef;
 
 use crate::error::{Result, quoted, refuse};
 use crate::files::parquet::{Reader, column_names};
@@ -12,10 +13,12 @@ use crate::version::Format;
 pub(super) const FORMAT: Format<RecordBatch> = Format(&[]);
 /// The version's key in a file's metadata. A file that another tool saved without it has version 1.
 pub(super) const FORMAT_KEY: &str = "loopcast.format";
+/// The column that holds a technique's formula, in datasets that have any.
+pub(super) const FORMULA: &str = "formula";
 pub(super) const REMEDY: &str = "copy the dataset again, or run its sweep again";
 
 /// The file, its version, and its columns once it is upgraded.
-fn open(path: &Path) -> Result<(Reader, u64, Vec<String>)> {
+fn open(path: &Path) -> Result<(Reader, u64, SchemaRef)> {
     let reader = Reader::open(path, REMEDY)?;
     let text = reader.metadata(FORMAT_KEY).unwrap_or("1");
     let Ok(version) = text.parse() else {
@@ -23,11 +26,15 @@ fn open(path: &Path) -> Result<(Reader, u64, Vec<String>)> {
     };
     let mut empty = RecordBatch::new_empty(reader.schema());
     FORMAT.upgrade(version, &mut empty)?;
-    Ok((reader, version, column_names(&empty.schema())))
+    Ok((reader, version, empty.schema()))
+}
+
+pub(super) fn schema(path: &Path) -> Result<SchemaRef> {
+    Ok(open(path).map_err(|error| error.in_file(path))?.2)
 }
 
 pub(super) fn columns(path: &Path) -> Result<Vec<String>> {
-    Ok(open(path).map_err(|error| error.in_file(path))?.2)
+    schema(path).map(|schema| column_names(&schema))
 }
 
 /// Calls `visit` with a file's rows, which have at least those `wanted` columns that the file has.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::broad;
 use super::drawn::Repeats;
-use crate::engine::on_cpu;
+use crate::engine::{Run, on_cpu};
 use crate::scenario::random::Seed;
 use crate::technique::Technique;
 
@@ -27,7 +27,9 @@ pub(super) fn run(techniques: &[Technique]) -> Probes {
     });
     let scenarios: Vec<_> = suited.take(COUNT).collect();
     let results = |&technique: &Technique| {
-        let outcomes = scenarios.iter().map(|scenario| on_cpu(scenario, technique));
+        let outcomes = scenarios.iter().map(|scenario| on_cpu(Run::new(scenario, technique)));
+        // A formula need not give a number on every loop.
+        let outcomes = outcomes.map(Result::unwrap_or_default);
         (technique.to_string(), outcomes.map(|it| (it.t_par, it.chunks)).collect())
     };
     techniques.iter().map(results).collect()

@@ -1,19 +1,20 @@
 //! Opens datasets, and checks that they can be used together.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
 
 use super::drawn::Lineage;
 use super::folder::Folder;
 use super::manifest::{self, Manifest};
-use super::part::{batches, texts};
+use super::part::{FORMULA, batches, texts};
 use super::sweep::Sweep;
 use crate::error::{Result, refuse};
 use crate::files::parquet::table_files;
 use crate::scenario::random::Seed;
-use crate::technique::Technique;
+use crate::technique::{Technique, check_names};
 
 /// The rows of one or more sweeps: one for each scenario and technique.
 #[derive(Debug, Clone)]
@@ -73,6 +74,7 @@ impl Dataset {
             files.extend(own);
         }
         let Some(first) = sets.first() else { refuse!("no dataset is named; name at least one") };
+        check_names(&Vec::from_iter(sets.iter().flatten().copied()))?;
         let in_all = |technique: &Technique| sets.iter().all(|set| set.contains(technique));
         let techniques: Vec<Technique> = first.iter().copied().filter(in_all).collect();
         let (common, listed) = (techniques.len(), names.join(" and "));
@@ -81,11 +83,12 @@ impl Dataset {
         } else if sets.iter().any(|set| set.len() > common) {
             notes.push(format!("only the {common} techniques that all the datasets have are used"));
         }
-        let lineages = manifests.iter().filter_map(|(_, it)| {
+        let lineages = manifests.iter().flat_map(|it| it.1.sweeps()).filter_map(|it| {
             u64::from_str_radix(&it.sweep_id, 16).ok().zip(Sweep::lineage(&it.sweep, Seed(it.seed)))
         });
         let (name, lineages) = (names.join(", "), lineages.collect());
-        let may_mix_sweeps = paths.len() > 1 || manifests.is_empty();
+        let may_mix_sweeps =
+            paths.len() > 1 || manifests.first().is_none_or(|it| it.1.sweeps().len() > 1);
         Ok(Self { name, techniques, notes, lineages, may_mix_sweeps, files, sources })
     }
 
@@ -106,10 +109,7 @@ impl Dataset {
 }
 
 fn checked_manifest(path: &Path, notes: &mut Vec<String>) -> Result<Manifest> {
-    let folder = Folder::open(path)?;
-    if let Some(fault) = folder.damaged(|_| true, &())?.into_iter().chain(folder.surplus()).next() {
-        return Err(fault.into_error(path));
-    }
+    let folder = Folder::open_sound(path)?;
     let (done, all) = (folder.scenarios(), folder.manifest.scenarios);
     if done < all {
         notes.push(format!(
@@ -121,17 +121,21 @@ fn checked_manifest(path: &Path, notes: &mut Vec<String>) -> Result<Manifest> {
 }
 
 fn techniques_in(files: &[PathBuf]) -> Result<BTreeSet<Technique>> {
-    let mut names = HashMap::new();
+    let mut found = BTreeSet::new();
     for file in files {
         let add = |batch: &RecordBatch| {
-            for name in texts(batch, "technique")?.iter().flatten() {
-                if !names.contains_key(name) {
-                    names.insert(name.to_owned(), name.parse::<Technique>()?);
-                }
+            let formulas = batch.column_by_name(FORMULA).and_then(|it| it.as_string_opt::<i32>());
+            let formula = |row| formulas.map_or("", |it| it.value(row));
+            let names = texts(batch, "technique")?.iter().flatten().enumerate();
+            for pair in HashSet::<_>::from_iter(names.map(|(row, name)| (name, formula(row)))) {
+                found.insert(match pair {
+                    (name, "") => name.parse()?,
+                    (name, formula) => format!("{name}={formula}").parse()?,
+                });
             }
             Ok(())
         };
-        batches(file, |name| name == "technique", add)?;
+        batches(file, |name| name == "technique" || name == FORMULA, add)?;
     }
-    Ok(names.into_values().collect())
+    Ok(found)
 }

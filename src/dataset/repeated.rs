@@ -25,14 +25,36 @@ struct Runs {
     runs: Vec<(u32, u64)>,
 }
 
+/// Twice a run's length, as a variable-length integer.
+fn start_run(page: &mut Vec<u8>, length: u64) {
+    let mut header = 2 * length;
+    while header >= 0x80 {
+        page.push(header as u8 | 0x80);
+        header >>= 7;
+    }
+    page.push(header as u8);
+}
+
+/// What the page of an optional column starts with: the number of bytes, then runs of 1 for the rows
+/// that have a value and of 0 for the others.
+fn presence(values: &dyn Array, rows_each: u64) -> Vec<u8> {
+    let (present, mut runs) =
+        (Vec::from_iter((0..values.len()).map(|it| values.is_valid(it))), Vec::new());
+    for run in present.chunk_by(|a, b| a == b) {
+        start_run(&mut runs, run.len() as u64 * rows_each);
+        runs.push(run[0].into());
+    }
+    [&(runs.len() as u32).to_le_bytes()[..], &runs].concat()
+}
+
 impl Runs {
     fn of<T: Copy + Eq + std::hash::Hash>(
-        values: impl ExactSizeIterator<Item = T>,
+        values: impl ExactSizeIterator<Item = Option<T>>,
         encode: impl Fn(T, &mut Vec<u8>),
     ) -> Self {
         let (mut all, mut last) = (Self::default(), None);
         let mut numbers = HashMap::with_capacity(values.len());
-        for value in values {
+        for value in values.flatten() {
             if last.replace(value) != Some(value) {
                 let number = *numbers.entry(value).or_insert_with(|| {
                     encode(value, &mut all.dictionary);
@@ -46,18 +68,12 @@ impl Runs {
         all
     }
 
-    /// The width of an entry's number in bits, and then each run: twice its length as a
-    /// variable-length integer, and the number in whole bytes.
+    /// The width of an entry's number in bits, and then each run with its number in whole bytes.
     fn page(&self, rows_each: u64) -> Vec<u8> {
         let bits = self.entries.max(2).next_power_of_two().ilog2();
         let mut page = vec![bits as u8];
         for &(number, count) in &self.runs {
-            let mut header = 2 * count * rows_each;
-            while header >= 0x80 {
-                page.push(header as u8 | 0x80);
-                header >>= 7;
-            }
-            page.push(header as u8);
+            start_run(&mut page, count * rows_each);
             page.extend(&number.to_le_bytes()[..bits.div_ceil(8) as usize]);
         }
         page
@@ -73,23 +89,23 @@ pub(super) fn encode(
     let word = |word: u64, plain: &mut Vec<u8>| plain.extend(word.to_le_bytes());
     let runs = match values.data_type() {
         DataType::Float64 => Runs::of(
-            values.as_primitive::<Float64Type>().values().iter().map(|it| it.to_bits()),
+            values.as_primitive::<Float64Type>().iter().map(|it| it.map(f64::to_bits)),
             word,
         ),
-        DataType::Int64 => {
-            Runs::of(values.as_primitive::<Int64Type>().values().iter().map(|&it| it as u64), word)
-        }
-        _ => Runs::of(
-            values.as_string::<i32>().iter().map(Option::unwrap_or_default),
-            |text, plain| {
-                plain.extend((text.len() as u32).to_le_bytes());
-                plain.extend(text.as_bytes());
-            },
+        DataType::Int64 => Runs::of(
+            values.as_primitive::<Int64Type>().iter().map(|it| it.map(i64::cast_unsigned)),
+            word,
         ),
+        _ => Runs::of(values.as_string::<i32>().iter(), |text, plain| {
+            plain.extend((text.len() as u32).to_le_bytes());
+            plain.extend(text.as_bytes());
+        }),
     };
     let (rows, level) = (values.len() * rows_each, ZstdLevel::default());
     let compressed = |page: &[u8]| zstd::bulk::compress(page, level.compression_level());
-    let data = runs.page(rows_each as u64);
+    let is_optional = column.max_def_level() > 0;
+    let mut data = if is_optional { presence(values, rows_each as u64) } else { Vec::new() };
+    data.extend(runs.page(rows_each as u64));
 
     let mut sink = TrackedWrite::new(Vec::new());
     let mut pages = SerializedPageWriter::new(&mut sink);

@@ -8,15 +8,17 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::drawn::{Bundle, Record, into_runs, scenarios_in};
-use super::encode::{Measures, Rows, part_scenarios};
+use super::add::Addition;
+use super::drawn::{Bundle, Finished, Measures, Span, finish, into_runs, scenarios_in};
+use super::encode::{Rows, part_scenarios};
 use super::manifest::Manifest;
 use super::shard::Shard;
 use super::sweep::Sweep;
 use super::write::Writer;
-use crate::engine::{Engine, Outcome, RUN_BYTES, Unit, Usage};
+use crate::engine::{Engine, RUN_BYTES, Unit, Usage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::observer::Observer;
+use crate::technique::Technique;
 
 /// How often the thread that writes looks for finished scenarios, and for a request to stop.
 const POLL: Duration = Duration::from_millis(20);
@@ -24,10 +26,8 @@ const POLL: Duration = Duration::from_millis(20);
 /// without it leaves a gap, and so a small part.
 const WAIT: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(5));
 
-type Finished = (Record, Vec<Measures>);
-
 /// Simulates a [`Sweep`] into a folder. It does only the scenarios that the folder lacks, so a
-/// second run resumes the first, or extends it if the sweep now has more scenarios.
+/// second run resumes the first, or extends it if the sweep now has more scenarios or techniques.
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
     sweep: &'a Sweep,
@@ -44,7 +44,7 @@ pub struct Runner<'a> {
 pub struct Summary {
     /// The scenarios that it has simulated.
     pub scenarios: u64,
-    /// Their rows.
+    /// The rows that it has added, for those and for `techniques_added`.
     pub rows: u64,
     /// The chunks of their runs.
     pub chunks: u64,
@@ -54,6 +54,8 @@ pub struct Summary {
     pub best_tau_below_2_3_4: [u64; 3],
     /// The shard's scenarios that the folder had already.
     pub scenarios_kept: u64,
+    /// The techniques that it has added to the scenarios that were there.
+    pub techniques_added: Vec<Technique>,
     /// The scenarios that the folder still lacks, which are other shards'.
     pub scenarios_missing: u64,
     /// Where the engine has run its simulations.
@@ -62,7 +64,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    fn add(&mut self, t_ideal: f64, outcomes: &[Outcome]) {
+    fn add(&mut self, t_ideal: f64, outcomes: &[Measures]) {
         let best_s = outcomes.iter().map(|it| it.t_par).fold(f64::INFINITY, f64::min);
         for (count, limit) in self.best_tau_below_2_3_4.iter_mut().zip([2.0, 3.0, 4.0]) {
             *count += u64::from(best_s / t_ideal < limit);
@@ -107,9 +109,32 @@ impl<'a> Runner<'a> {
             return Err(Error::input("a shard must not empty a shared folder").of_setting("force"));
         }
         let (started, stored) = (Instant::now(), Manifest::read(out).ok().filter(|_| !force));
-        let resumed = stored.map(|manifest| manifest.with_own_techniques(sweep.clone()));
-        let sweep = resumed.as_ref().unwrap_or(sweep);
-        let writer = &Writer::open(out, sweep, shard, force, observer)?;
+        let resumed = stored.as_ref().map(|manifest| manifest.with_own_techniques(sweep.clone()));
+        let (sweep, mut added) = (resumed.as_ref().unwrap_or(sweep), Summary::default());
+        if let Some(addition) = stored.and_then(|it| Addition::of(sweep, &it, out)) {
+            added = addition.carry_out(shard, observer, |sweep, out, force, spans| {
+                Runner { sweep, out, force, ..*self }.fill(engine, Some(spans))
+            })?;
+            added.techniques_added = addition.new.techniques;
+        }
+        let summary = Runner { sweep, ..*self }.fill(engine, None)?;
+        Ok(Summary {
+            rows: added.rows + summary.rows,
+            chunks: added.chunks + summary.chunks,
+            seconds: started.elapsed().as_secs_f64(),
+            techniques_added: added.techniques_added,
+            usage: Usage {
+                runs_checked: added.usage.runs_checked + summary.usage.runs_checked,
+                ..summary.usage
+            },
+            ..summary
+        })
+    }
+
+    /// Simulates the scenarios that the folder lacks, or `only` those among some spans.
+    fn fill(&self, engine: &mut Engine, only: Option<&[Span]>) -> Result<Summary> {
+        let Self { sweep, out, shard, force, observer, .. } = *self;
+        let writer = &Writer::open(out, sweep, (shard, only), force, observer)?;
         // The simulation waits if the disk is two parts behind.
         let capacity = writer.total().min(2 * part_scenarios(sweep) as u64) as usize;
         let ((sender, receiver), gpus) =
@@ -127,7 +152,6 @@ impl<'a> Runner<'a> {
         let (runs_checked, summary) = result.inspect_err(|_: &Error| writer.abandon())?;
         let folder = writer.close()?;
         Ok(Summary {
-            seconds: started.elapsed().as_secs_f64(),
             scenarios_kept: scenarios_in(shard.spans(sweep.scenarios)) - summary.scenarios,
             scenarios_missing: folder.manifest.scenarios - folder.scenarios(),
             usage: Usage { runs_checked, ..engine.usage() },
@@ -141,20 +165,21 @@ impl<'a> Runner<'a> {
         engine: &mut Engine,
         finished: SyncSender<Finished>,
     ) -> Result<Summary> {
-        let (techniques, total) = (&writer.sweep.techniques, writer.total());
+        let (&Sweep { ref techniques, extras, .. }, total) = (writer.sweep, writer.total());
+        let runs_each = techniques.len() as u64 * (1 + u64::from(extras.flexibility.is_some()));
         let unit = |Bundle { scenarios, bytes, draw, .. }| {
-            let bytes = bytes + RUN_BYTES * scenarios * techniques.len() as u64;
-            Unit::new(bytes, move || Ok(into_runs(draw()?, techniques)))
+            let bytes = bytes + RUN_BYTES * scenarios * runs_each;
+            Unit::new(bytes, move || Ok(into_runs(draw()?, techniques, extras)))
         };
         let units = writer.sweep.bundles(writer.todo.clone()).map(|bundle| bundle.map(unit));
         let (mut summary, wait) = (Summary::default(), (self.checkpoint / 2).clamp(WAIT.0, WAIT.1));
-        let runs = total * techniques.len() as u64;
+        let runs = total * runs_each;
         self.observer.begin("simulating", total);
         engine.stream_with_patience(runs, wait, units, |records, outcomes| {
             self.observer.advance(records.len() as u64);
-            for (record, outcomes) in records.into_iter().zip(outcomes.chunks(techniques.len())) {
-                summary.add(record.stats.t_ideal, outcomes);
-                let sent = finished.send((record, outcomes.iter().map(Measures::of).collect()));
+            for (record, measures) in finish(records, &outcomes, techniques.len()) {
+                summary.add(record.stats.t_ideal, &measures);
+                let sent = finished.send((record, measures));
                 sent.map_err(|_| Error::failure("the parts are no longer being written"))?;
             }
             Ok(())

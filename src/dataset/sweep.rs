@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::drawn::{Bundle, Drawn, Lineage, MOST_SCENARIOS, Repeats, Span};
+use super::extras::Extras;
 use super::grid::Grid;
 use super::{broad, bundler};
 use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::inputs::Files;
+use crate::files::overrides;
 use crate::files::settings::Settings;
 use crate::scenario::random::Seed;
 use crate::scenario::{Scenario, numbers};
-use crate::technique::{Technique, or_portfolio};
+use crate::technique::{Catalog, Technique, check_names, or_portfolio};
 
 const PRESETS: [(&str, &str); 3] = [
     ("quick", include_str!("../../datasets/quick.toml")),
@@ -34,6 +36,10 @@ pub struct Sweep {
     pub(super) repeats: Repeats,
     pub(crate) scenarios: u64,
     pub(crate) techniques: Vec<Technique>,
+    /// The techniques that it defines, whether or not it simulates them.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) formulas: Vec<Technique>,
+    pub(super) extras: Extras,
     /// The checksum of each file that it names.
     pub(super) inputs: BTreeMap<String, String>,
     files: Files,
@@ -52,8 +58,13 @@ fn count(text: &str) -> Result<u64> {
     numbers::count(text).and_then(in_range)
 }
 
-pub(super) fn techniques(settings: &mut Settings) -> Result<Vec<Technique>> {
-    Ok(or_portfolio(settings.list("techniques", Technique::all_named)?.concat()))
+/// The techniques to simulate, and the formulas that are defined.
+pub(super) fn techniques(settings: &mut Settings) -> Result<(Vec<Technique>, Vec<Technique>)> {
+    let formulas = overrides::formulas(settings)?;
+    let catalog = Catalog::with_formulas(&formulas)?;
+    let names =
+        settings.list("techniques", |name| catalog.all_named(&[name]).map(|_| name.to_owned()))?;
+    Ok((catalog.all_named(&names)?, formulas))
 }
 
 impl Sweep {
@@ -96,7 +107,8 @@ impl Sweep {
         let scenarios =
             scenarios.map(in_range).transpose().map_err(|e| e.of_setting("scenarios"))?;
         let (mut settings, seed) = (Settings::parse(text, name)?, Seed(seed));
-        let techniques = techniques(&mut settings)?;
+        let ((techniques, formulas), extras) =
+            (techniques(&mut settings)?, Extras::parse(&mut settings)?);
         let scenarios = scenarios.or(settings.single("scenarios", count)?);
         let space =
             settings.single("space", |space| match space.eq_ignore_ascii_case("broad") {
@@ -113,12 +125,15 @@ impl Sweep {
             group_size: group_size.or(space).unwrap_or(1),
             replications: settings.single("replications", count)?.unwrap_or(1),
         };
-        let grid = match space {
+        let mut grid = match space {
             Some(_) => settings.finish().map(|()| None)?,
             None => Some(Grid::parse(settings, name, folder, seed, repeats)?),
         };
         let mut files = Files::default();
-        grid.iter().try_for_each(|grid| grid.check_options(&mut files))?;
+        if let Some(grid) = &mut grid {
+            grid.formulas.clone_from(&formulas);
+            grid.check_options(&mut files)?;
+        }
         let Some(scenarios) = scenarios.or(grid.as_ref().and_then(Grid::size)) else {
             refuse!("{name}: it draws at random, so say how many to draw, as in scenarios = 1000");
         };
@@ -128,7 +143,20 @@ impl Sweep {
         let id = grid.as_ref().map_or(seed.of("broad"), |grid| grid.id);
         let id = inputs.values().fold(id, |id, checksum| id.of(checksum)).0;
         let (source, folder, grid) = (text.to_owned(), folder.to_owned(), grid.map(Arc::new));
-        Ok(Self { source, folder, seed, id, repeats, scenarios, techniques, inputs, files, grid })
+        Ok(Self {
+            source,
+            folder,
+            seed,
+            id,
+            repeats,
+            scenarios,
+            techniques,
+            formulas,
+            extras,
+            inputs,
+            files,
+            grid,
+        })
     }
 
     /// `None` if the loops come from files, since those may be gone by now.
@@ -139,12 +167,39 @@ impl Sweep {
         } else if settings.take("rows").is_some() {
             return None;
         }
-        for key in ["techniques", "scenarios", "group", "replications"] {
+        for key in [
+            "techniques",
+            "define",
+            "measures",
+            "nominal",
+            "tolerance",
+            "scenarios",
+            "group",
+            "replications",
+        ] {
             settings.take(key);
         }
         let repeats = Repeats { group_size: 1, replications: 1 };
         let grid = Grid::parse(settings, "", Path::new(""), seed, repeats).ok()?;
         grid.lineage().map(|lineage| Lineage::Grid(lineage.0))
+    }
+
+    /// The same scenarios under these techniques, as if its text listed them.
+    pub fn with_techniques(mut self, techniques: &[Technique]) -> Result<Self> {
+        check_names(techniques)?;
+        self.techniques = or_portfolio(techniques.to_vec());
+        let mut table: toml::Table = self.source.parse().expect("the text has been parsed before");
+        table.retain(|key, _| !key.eq_ignore_ascii_case("techniques"));
+        let names = Vec::from_iter(self.techniques.iter().map(|it| it.definition()));
+        table.insert("techniques".to_owned(), names.into());
+        Ok(Self { source: table.to_string(), ..self })
+    }
+
+    pub(super) fn number_columns(&self) -> Vec<&str> {
+        match &self.grid {
+            Some(grid) => grid.number_columns.iter().map(String::as_str).collect(),
+            None => broad::NUMBER_COLUMNS.to_vec(),
+        }
     }
 
     /// How many scenarios it has.

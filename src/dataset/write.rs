@@ -30,11 +30,12 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// Makes the folder, or checks that it holds this sweep. `force` empties it first.
+    /// Makes the folder, or checks that it holds this sweep. `force` empties it first. The writer
+    /// is responsible for a shard, or `only` for some spans.
     pub fn open(
         path: &'a Path,
         sweep: &'a Sweep,
-        shard: Shard,
+        (shard, only): (Shard, Option<&[Span]>),
         force: bool,
         observer: &dyn Observer,
     ) -> Result<Self> {
@@ -69,7 +70,8 @@ impl<'a> Writer<'a> {
         }
         writer.create_manifest(&ours)?;
         check()?;
-        writer.plan(observer).map(|()| writer)
+        let spans = only.map_or_else(|| shard.spans(sweep.scenarios).collect(), <[Span]>::to_vec);
+        writer.plan(spans, observer).map(|()| writer)
     }
 
     /// Writes the manifest unless there is one. Of shards that start at once, one succeeds.
@@ -93,12 +95,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Removes the shard's damaged parts, and lists the scenarios that are still to do.
-    fn plan(&mut self, observer: &dyn Observer) -> Result<()> {
+    fn plan(&mut self, spans: Vec<Span>, observer: &dyn Observer) -> Result<()> {
         let (mut folder, scenarios) = (Folder::open(self.path)?, self.sweep.scenarios);
         if let Some(fault) = folder.surplus().pop() {
             return Err(fault.into_error(self.path));
         }
-        let spans: Vec<Span> = self.shard.spans(scenarios).collect();
         let is_ours = |part: &Part| {
             let next = spans.partition_point(|span| span.end <= part.scenarios.start);
             spans.get(next).is_some_and(|span| span.start < part.scenarios.end)

@@ -1,18 +1,24 @@
 //! Runs with all that the host works out before either engine starts.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::run::Run;
+use crate::error::Result;
+use crate::scenario::Workload;
 use crate::technique::listed::{Repeat, Sizes};
-use crate::technique::{Family, Plan};
+use crate::technique::sorted::Cut;
+use crate::technique::{Constants, Family, Plan, bold};
 
 pub(crate) struct Planned {
     pub run: Run,
     pub plan: Plan,
     /// For the listed family. Equal lists of one [`Planner`] are the same list.
     sizes: Option<Arc<Sizes>>,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub bold: Option<Box<bold::Table>>,
 }
 
 impl Planned {
@@ -42,27 +48,67 @@ impl Planned {
     }
 }
 
+/// A loop with its dearest chunks first.
+struct Sorted {
+    plan: Plan,
+    given: Arc<Workload>,
+    workload: Arc<Workload>,
+    sizes: Arc<Sizes>,
+}
+
 /// Plans runs, and lists each set of sizes once.
 #[derive(Default)]
 pub(super) struct Planner {
     /// By the plan, N and P.
     by_plan: HashMap<(Plan, u32, u32), Arc<Sizes>>,
     lists: HashSet<Arc<Sizes>>,
+    sorted: Vec<Sorted>,
 }
 
 impl Planner {
-    pub fn plan(&mut self, run: Run) -> Planned {
-        let (plan, tasks, workers) = (run.plan(), run.scenario.tasks(), run.scenario.workers());
-        let sizes = (plan.family() == Family::Listed).then(|| {
-            let list = || {
-                let sizes = Arc::new(plan.sizes(tasks, workers));
-                self.lists.get(&sizes).cloned().unwrap_or_else(|| {
-                    self.lists.insert(sizes.clone());
-                    sizes
-                })
-            };
-            self.by_plan.entry((plan, tasks, workers)).or_insert_with(list).clone()
+    /// It fails if a formula gives no number, or a list would be too long.
+    pub fn plan(&mut self, mut run: Run) -> Result<Planned> {
+        let (mut plan, technique) = (run.plan(), run.technique);
+        let (mut sizes, mut bold) = (None, None);
+        match plan.constants {
+            Constants::Sorted(cut) => {
+                let sorted = self.sorted(plan, cut, &run).map_err(|error| error.at(technique))?;
+                (run.scenario.workload, sizes) =
+                    (sorted.workload.clone(), Some(sorted.sizes.clone()));
+                // The loop's short last chunk may now come anywhere, and must not be raised.
+                plan.least = 1;
+            }
+            Constants::Bold(constants) => bold = Some(Box::new(constants.table())),
+            _ if plan.family() == Family::Listed => {
+                sizes = Some(self.listed(plan, &run).map_err(|error| error.at(technique))?);
+            }
+            _ => {}
+        }
+        Ok(Planned { run, plan, sizes, bold })
+    }
+
+    fn listed(&mut self, plan: Plan, run: &Run) -> Result<Arc<Sizes>> {
+        let (tasks, workers) = (run.scenario.tasks(), run.scenario.workers());
+        let vacant = match self.by_plan.entry((plan, tasks, workers)) {
+            Entry::Occupied(known) => return Ok(known.get().clone()),
+            Entry::Vacant(vacant) => vacant,
+        };
+        let sizes = Arc::new(plan.sizes(tasks, workers)?);
+        let sizes = self.lists.get(&sizes).cloned().unwrap_or_else(|| {
+            self.lists.insert(sizes.clone());
+            sizes
         });
-        Planned { run, plan, sizes }
+        Ok(vacant.insert(sizes).clone())
+    }
+
+    fn sorted(&mut self, plan: Plan, cut: Cut, run: &Run) -> Result<&Sorted> {
+        let given = run.scenario.workload.clone();
+        let is_it = |it: &Sorted| it.plan == plan && Arc::ptr_eq(&it.given, &given);
+        if let Some(at) = self.sorted.iter().rposition(is_it) {
+            return Ok(&self.sorted[at]);
+        }
+        let chunks = cut.chunks(plan.least, &given)?;
+        let (workload, sizes) = (Arc::new(given.reordered(&chunks)), Arc::new(Sizes::of(&chunks)));
+        Ok(self.sorted.push_mut(Sorted { plan, given, workload, sizes }))
     }
 }

@@ -105,12 +105,19 @@ pub(crate) struct QueuedRun {
     place: usize,
 }
 
-/// Plans a unit's runs. Techniques that come to the same sizes on one scenario, as FSC and SS often
-/// do, run once.
-pub(super) fn queue(unit: usize, runs: Vec<Run>, events: &Sender<Event>) -> Vec<QueuedRun> {
+/// A unit's runs. Techniques that come to the same sizes on one scenario, as FSC and SS often do, run once.
+#[derive(Default)]
+pub(super) struct Distinct {
+    runs: Vec<Planned>,
+    /// For each run that was asked for, its place among those.
+    places: Vec<usize>,
+}
+
+pub(super) fn plan(runs: Vec<Run>) -> Result<Distinct> {
     let (mut planner, mut scenario_from) = (Planner::default(), 0);
     let (mut places, mut distinct) = (Vec::new(), Vec::<Planned>::with_capacity(runs.len()));
-    for planned in runs.into_iter().map(|run| planner.plan(run)) {
+    for run in runs {
+        let planned = planner.plan(run)?;
         if distinct.last().is_none_or(|last| !last.run.scenario.is(&planned.run.scenario)) {
             scenario_from = distinct.len();
         }
@@ -122,10 +129,18 @@ pub(super) fn queue(unit: usize, runs: Vec<Run>, events: &Sender<Event>) -> Vec<
         places.push(twin.unwrap_or(distinct.len()));
         distinct.extend(twin.is_none().then_some(planned));
     }
-    let simulated = distinct.iter().map(|_| OnceLock::new()).collect();
+    Ok(Distinct { runs: distinct, places })
+}
+
+pub(super) fn queue(
+    unit: usize,
+    Distinct { runs, places }: Distinct,
+    events: &Sender<Event>,
+) -> Vec<QueuedRun> {
+    let simulated = runs.iter().map(|_| OnceLock::new()).collect();
     let outcomes = Arc::new(Outcomes { unit, events: events.clone(), places, simulated });
     let queued = |(place, planned)| QueuedRun { planned, outcomes: outcomes.clone(), place };
-    distinct.into_iter().enumerate().map(queued).collect()
+    runs.into_iter().enumerate().map(queued).collect()
 }
 
 impl QueuedRun {
@@ -192,13 +207,17 @@ pub(super) fn run_on_cpu(set: InstructionSet, group: Vec<QueuedRun>) {
 
 /// Simulates a unit's runs on the calling thread, with the savings that a stream would make.
 #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
-pub(crate) fn unit_on_cpu(runs: Vec<Run>) -> Vec<Outcome> {
+pub(crate) fn unit_on_cpu(runs: Vec<Run>) -> Result<Vec<Outcome>> {
     let (set, (events, inbox)) = (InstructionSet::in_use(), channel());
-    for group in cpu::groups::split(queue(0, runs, &events), set, usize::MAX, |it| &it.planned) {
+    for group in
+        cpu::groups::split(queue(0, plan(runs)?, &events), set, usize::MAX, |it| &it.planned)
+    {
         run_on_cpu(set, group);
     }
     match inbox.recv() {
-        Ok(Event::Finished { outcomes: Some(all), .. }) => all.into_iter().map(|it| it.0).collect(),
+        Ok(Event::Finished { outcomes: Some(all), .. }) => {
+            Ok(all.into_iter().map(|it| it.0).collect())
+        }
         _ => unreachable!("every run has ended, and so the unit has"),
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::scenario::Scenario;
 use crate::technique::weighted::{self, History, Tally, Weights};
-use crate::technique::{Constants, Kind, Plan, Technique};
+use crate::technique::{Kind, Plan, Technique};
 
 /// Where runs are simulated.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -28,20 +28,19 @@ pub struct Run {
     pub(super) start_s: f64,
     /// For WF and AWF after a first time step.
     pub(super) weights: Option<Weights>,
-    /// Whether `Outcome::tallies` is wanted, which only the weighted family can give.
+    /// Whether each worker's chunks are added up, for AWF or for the spread of the workers' ends.
     pub(super) tallies: bool,
 }
 
 impl Run {
     /// A run that reports its time and the number of its chunks.
     pub fn new(scenario: &Scenario, technique: Technique) -> Self {
-        let scenario = scenario.clone();
         Self {
-            scenario,
+            scenario: technique.priced(scenario),
             technique,
             lists_sizes: false,
             start_s: 0.0,
-            weights: None,
+            weights: technique.given_weights(scenario),
             tallies: false,
         }
     }
@@ -51,12 +50,18 @@ impl Run {
         Self { lists_sizes: true, ..self }
     }
 
+    /// Also asks for [`Outcome::finish_spread`](crate::Outcome::finish_spread), which slows the run.
+    pub fn with_finish_spread(self) -> Self {
+        Self { tallies: true, ..self }
+    }
+
     /// The run as a loop of a time-stepping application, which starts at `start_s`. `history` is
     /// what AWF has measured in earlier steps.
     #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub(crate) fn in_step(self, start_s: f64, history: Option<&History>) -> Self {
         let weights = match history {
             Some(history) => Some(history.weights()),
+            None if self.technique.is_lb4omp() => self.weights,
             None if self.technique.kind() == Kind::Wf && start_s > 0.0 => {
                 Some(weighted::by_rate_at(&self.scenario.platform, start_s))
             }
@@ -67,14 +72,14 @@ impl Run {
 
     pub(super) fn plan(&self) -> Plan {
         let plan = self.technique.plan(&self.scenario);
-        let given = Plan { constants: Constants::Weighted(weighted::GIVEN), ..plan };
-        if self.weights.is_some() { given } else { plan }
+        if self.weights.is_some() { plan.with_given_weights() } else { plan }
     }
 
     /// Whether it ends as `other` does, given the same scenario and plan.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         (self.lists_sizes, self.start_s, self.tallies, &self.weights)
             == (other.lists_sizes, other.start_s, other.tallies, &other.weights)
+            && (!self.tallies || self.technique.learns() == other.technique.learns())
     }
 
     /// What the weighted family's weights are multiples of.

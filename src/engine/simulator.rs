@@ -15,7 +15,7 @@ use super::{cpu, stream};
 use crate::error::{Error, ErrorKind, Result};
 use crate::scenario::Scenario;
 use crate::simd::InstructionSet;
-use crate::technique::Technique;
+use crate::technique::{Constants, Plan, Technique};
 
 /// Simulates batches of runs.
 pub struct Engine {
@@ -83,7 +83,7 @@ impl Engine {
         // Waking another thread can take longer than a run.
         if let ([run], Backend::Cpu) = (runs, self.backend) {
             self.log.usage.runs_cpu += 1;
-            return Ok(vec![alone(self.instruction_set, run.clone())]);
+            return Ok(vec![alone(self.instruction_set, run.clone())?]);
         }
         let per_unit = if self.backend == Backend::Gpu { 4096 } else { 256 };
         let units = runs.chunks(per_unit).map(|runs| Ok(Unit::new(0, || Ok(((), runs.to_vec())))));
@@ -105,8 +105,20 @@ impl Engine {
         watch: &mut dyn FnMut(cpu::Chunk),
     ) -> Result<()> {
         self.log.usage.runs_checked += 1;
-        let planned = Planner::default().plan(Run::new(scenario, technique));
-        match cpu::alone(self.instruction_set, &planned, Some(&mut |_, chunk| watch(chunk))) {
+        let run = Run::new(scenario, technique);
+        // A sorted loop's chunks are shown with their places in the given one.
+        let mut sorted = match run.plan() {
+            Plan { constants: Constants::Sorted(cut), least, .. } => {
+                cut.chunks(least, &scenario.workload)?
+            }
+            _ => Vec::new(),
+        }
+        .into_iter();
+        let mut show = |_, chunk: cpu::Chunk| {
+            let first_task = sorted.next().map_or(chunk.first_task, |tasks| tasks.start);
+            watch(cpu::Chunk { first_task, ..chunk });
+        };
+        match cpu::alone(self.instruction_set, &Planner::default().plan(run)?, Some(&mut show)) {
             again if (again.end_s, again.chunks) == (outcome.t_par, outcome.chunks) => Ok(()),
             _ => Err(Error::new(
                 ErrorKind::Gpu,
@@ -182,10 +194,10 @@ impl Engine {
 }
 
 /// One run, on the calling thread.
-pub(crate) fn on_cpu(scenario: &Scenario, technique: Technique) -> Outcome {
-    alone(InstructionSet::in_use(), Run::new(scenario, technique))
+pub(crate) fn on_cpu(run: Run) -> Result<Outcome> {
+    alone(InstructionSet::in_use(), run)
 }
 
-fn alone(set: InstructionSet, run: Run) -> Outcome {
-    cpu::outcomes(set, &[&Planner::default().plan(run)]).remove(0)
+fn alone(set: InstructionSet, run: Run) -> Result<Outcome> {
+    Ok(cpu::outcomes(set, &[&Planner::default().plan(run)?]).remove(0))
 }

@@ -11,7 +11,7 @@ use rayon::ScopeFifo;
 
 use super::cpu;
 use super::offload::Gpus;
-use super::queued::{Event, Lease, QueuedRun, Returned, Unit, queue, run_on_cpu};
+use super::queued::{Distinct, Event, Lease, QueuedRun, Returned, Unit, plan, queue, run_on_cpu};
 use super::run::{Backend, Run};
 use crate::error::{Error, Result, refuse};
 use crate::simd::InstructionSet;
@@ -68,13 +68,15 @@ impl Tasks<'_> {
                 return;
             }
             let mut report = BuildReport { runs: None, events: &self.events };
-            let built = (unit.build)().and_then(|built| self.accept(&built.1).map(|()| built));
-            let (label, runs) = match built {
-                Ok((label, runs)) => (Ok(label), runs),
-                Err(error) => (Err(error), Vec::new()),
+            let built = (unit.build)().and_then(|(label, runs)| {
+                self.accept(&runs)?;
+                Ok((label, runs.len(), plan(runs)?))
+            });
+            let (label, count, runs) = match built {
+                Ok((label, count, runs)) => (Ok(label), count, runs),
+                Err(error) => (Err(error), 0, Distinct::default()),
             };
             *slot.lock().expect("nothing panics while it holds the label") = Some(label);
-            let count = runs.len();
             let mut runs = VecDeque::from(queue(number, runs, &self.events));
             let offered = self.gpus.offer(&mut runs, self.backend, self.job_runs);
             report.runs = Some(count);

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use super::costs;
 use super::inputs::Files;
 use super::number::Mark;
+use super::overrides::{self, time, times_by_name};
 use super::reading::Reading;
-use super::settings::{Origin, Settings, scalar};
+use super::settings::{BY_NAME_KEYS, Origin, Settings, scalar};
 use super::simgrid::{Link, Site};
 use crate::disk::input;
 use crate::error::{Error, Result, quoted, refuse};
@@ -19,9 +20,11 @@ use crate::scenario::costs::Costs;
 use crate::scenario::limits;
 use crate::scenario::machine::{Load, Machine, Speeds};
 use crate::scenario::numbers;
+use crate::scenario::overrides::Overrides;
 use crate::scenario::recipe::{Network, Recipe};
 use crate::scenario::shape::Shape;
 use crate::scenario::units::{self, CostUnit};
+use crate::technique::{Catalog, Technique, parameter};
 
 /// The keys that describe the loop.
 pub(crate) const LOOP_KEYS: [&str; 11] = [
@@ -62,6 +65,8 @@ pub struct Description {
     entries: BTreeMap<&'static str, (String, Arc<Origin>)>,
     /// Costs that were given as numbers, in place of a file.
     pub(crate) cost_values: Option<Arc<Vec<f64>>>,
+    /// The techniques that `define` gives. Of two with one name, the later holds.
+    pub(crate) formulas: Vec<Technique>,
 }
 
 impl Description {
@@ -76,13 +81,16 @@ impl Description {
         let bytes = input::bytes(path, input::DESCRIPTION_BYTES)?;
         let text = input::text(&bytes).map_err(input::at_fault(path))?;
         let mut settings = Settings::parse(&text, &input::name(path))?;
-        let mut description = Self::default();
+        let mut description =
+            Self { formulas: overrides::formulas(&mut settings)?, ..Self::default() };
         for key in Self::keys() {
             let Some(setting) = settings.take(key) else { continue };
-            let files = setting.value.as_array().filter(|it| key == "costs" && !it.is_empty());
-            let values = files.map_or(std::slice::from_ref(&setting.value), Vec::as_slice);
+            let is_list = key == "costs" || BY_NAME_KEYS.contains(&key);
+            let list = setting.value.as_array().filter(|it| is_list && !it.is_empty());
+            let values = list.map_or(std::slice::from_ref(&setting.value), Vec::as_slice);
             let texts = values.iter().map(scalar).collect::<Result<Vec<_>>>();
-            let text = texts.map_err(|error| setting.place.locate(error))?.join(NEXT_FILE);
+            let texts = texts.map_err(|error| setting.place.locate(error))?;
+            let text = texts.join(if key == "costs" { NEXT_FILE } else { ";" });
             let folder = path.parent().unwrap_or(Path::new("")).to_owned();
             description.set(key, text, Arc::new(Origin { folder, ..setting.place }));
         }
@@ -91,7 +99,23 @@ impl Description {
 
     /// Every key that a description can have.
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS)
+        LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS).chain(Self::technique_keys())
+    }
+
+    /// The keys for what a chunk costs, and for single techniques.
+    pub(crate) fn technique_keys() -> impl Iterator<Item = &'static str> {
+        ["chunk_overhead"].into_iter().chain(BY_NAME_KEYS).chain(parameter::keyed().map(|it| it.0))
+    }
+
+    /// Defines a technique [by a formula](Technique::from_formula), as the key `define` does.
+    pub fn with_formula(mut self, name: &str, formula: &str) -> Result<Self> {
+        self.formulas.push(Technique::from_formula(name, formula)?);
+        Ok(self)
+    }
+
+    /// The techniques that it knows by name: the process's own, and its formulas.
+    pub fn catalog(&self) -> Result<Catalog> {
+        Catalog::with_formulas(&self.formulas)
     }
 
     /// Sets a key, replacing any value that it had. It fails only if there is no such key.
@@ -157,17 +181,32 @@ impl Description {
         let site = site.transpose()?;
         let (machine, usual) = (self.machine(site.as_deref(), files)?, Network::default());
         let link = site.map_or(Link::NONE, |site| site.link);
-        let time = |text: &str| limits::TIME.check("the time", units::seconds(text)?);
         let network = Network {
             overhead_s: self.value("overhead", time)?.unwrap_or(usual.overhead_s),
+            chunk_overhead_s: self.value("chunk_overhead", time)?.unwrap_or(0.0),
             latency_s: self.value("latency", time)?.unwrap_or(link.latency_s),
             bandwidth: self.value("bandwidth", units::bytes_per_second)?.unwrap_or(link.bandwidth),
             message_bytes: self
                 .value("message_bytes", numbers::count)?
                 .unwrap_or(usual.message_bytes),
         };
-        let recipe = Recipe { costs: self.costs(machine.workers(), files)?, machine, network };
+        let (costs, overrides) = (self.costs(machine.workers(), files)?, self.overrides()?);
+        let recipe = Recipe { costs, machine, network, overrides };
         memory::check(recipe.bytes(), "the scenario").map(|()| recipe)
+    }
+
+    fn overrides(&self) -> Result<Option<Arc<Overrides>>> {
+        let times = |key| self.value(key, |text| times_by_name(text, &self.catalog()?));
+        let mut overrides = Overrides {
+            overheads_s: times("overhead_of")?.unwrap_or_default(),
+            chunk_overheads_s: times("chunk_overhead_of")?.unwrap_or_default(),
+            states_chunk_overhead: self.text("chunk_overhead").is_some(),
+            parameters: Vec::new(),
+        };
+        for (key, parameter) in parameter::keyed() {
+            overrides.parameters.extend(self.value(key, |text| Ok((key, parameter.parse(text)?)))?);
+        }
+        Ok((overrides != Overrides::default()).then(|| Arc::new(overrides)))
     }
 
     fn machine(&self, site: Option<&Site>, files: &mut Files) -> Result<Machine> {

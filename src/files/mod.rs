@@ -26,6 +26,7 @@ pub(crate) mod lock;
 mod ninja;
 pub(crate) mod number;
 pub(crate) mod output;
+pub(crate) mod overrides;
 #[cfg(feature = "dataset")]
 pub(crate) mod parquet;
 pub(crate) mod reading;

@@ -12,6 +12,9 @@ use crate::version::Format;
 /// The versions of sweep and scenario files. A file that gives none has version 1.
 const FORMAT: Format<BTreeMap<String, Setting>> = Format(&[]);
 
+/// The keys whose value may be a table of times by name, which stands for `NAME=TIME;NAME=TIME`.
+pub(crate) const BY_NAME_KEYS: [&str; 2] = ["overhead_of", "chunk_overhead_of"];
+
 pub(crate) struct Setting {
     pub value: Value,
     pub place: Origin,
@@ -80,9 +83,12 @@ impl Settings {
             return Err(Error::new(ErrorKind::PastLimit, what).in_file(file));
         }
         let mut settings = Self { entries: BTreeMap::new(), asked: Vec::new() };
-        for (key, value) in table {
+        for (key, mut value) in table {
             let line = line_at(text, key.span().start);
             let place = Origin::in_file(Path::new(file), line, key.get_ref());
+            if BY_NAME_KEYS.contains(&place.normal_key().as_str()) {
+                tables_to_text(&mut value).map_err(|error| place.locate(error))?;
+            }
             let twin = settings.entries.insert(place.normal_key(), Setting { value, place });
             twin.map_or(Ok(()), |it| it.place.refuse("the key is given twice; keep one"))?;
         }
@@ -135,6 +141,22 @@ impl Settings {
         let Some(left) = self.entries.values().next() else { return Ok(()) };
         left.place.refuse(format!("unknown key; the keys are {}", self.asked.join(", ")))
     }
+}
+
+/// Also reaches the tables in a sweep's lists and random choices.
+fn tables_to_text(value: &mut Value) -> Result<()> {
+    match value {
+        Value::Array(items) => items.iter_mut().try_for_each(tables_to_text)?,
+        Value::Table(table) if table.contains_key("choose") => {
+            tables_to_text(&mut table["choose"])?
+        }
+        Value::Table(table) => {
+            let pairs = table.iter().map(|(name, time)| Ok(format!("{name}={}", scalar(time)?)));
+            *value = pairs.collect::<Result<Vec<_>>>()?.join(";").into();
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// A string or number as the text that a flag would hold.

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::{Recipe, Sources};
+use crate::technique::formulas;
 
 /// A checked [`Description`] with its files in memory, from which scenarios are drawn.
 #[derive(Debug, Clone)]
@@ -88,10 +89,16 @@ impl ScenarioSource {
     /// scenario file. With `force`, it replaces an earlier export.
     pub fn write_simgrid(&self, seed: u64, folder: impl AsRef<Path>, force: bool) -> Result<()> {
         let out = Output::folder(folder.as_ref(), force, export::is_export_file)?;
-        let (Recipe { costs, machine, network }, first) = (&self.recipe, sources(Seed(seed), 0));
+        let (Recipe { costs, machine, network, .. }, first) =
+            (&self.recipe, sources(Seed(seed), 0));
         let top_speed = self.recipe.draw(&first)?.platform.top_speed();
         let costs_flop = costs.draw_flop(first.workload.0, top_speed);
-        export::write(out, &costs_flop, &machine.hosts(first.platform.0)?, network)
+        let given = |key| Some((key, self.description.text(key)?.into()));
+        let mut further = Vec::from_iter(Description::technique_keys().filter_map(given));
+        let formulas = formulas(&self.description.formulas).into_iter();
+        let table = toml::Table::from_iter(formulas.map(|it| (it.0.to_owned(), it.1.into())));
+        further.extend((!table.is_empty()).then(|| ("define", table.into())));
+        export::write(out, &costs_flop, &machine.hosts(first.platform.0)?, network, &further)
     }
 }
 

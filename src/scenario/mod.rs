@@ -15,6 +15,7 @@ pub(crate) mod limits;
 #[cfg(feature = "study")]
 pub(crate) mod machine;
 pub(crate) mod numbers;
+pub(crate) mod overrides;
 pub(crate) mod parameters;
 mod platform;
 pub(crate) mod random;
@@ -34,6 +35,8 @@ pub use platform::Platform;
 pub(crate) use platform::{Place, Steps};
 pub use workload::Workload;
 
+use self::overrides::Overrides;
+use self::random::Seed;
 use crate::error::Result;
 
 /// A loop, the workers that run it, and what scheduling costs. Clones share their tables.
@@ -43,6 +46,10 @@ pub struct Scenario {
     pub(crate) platform: Arc<Platform>,
     pub(crate) overhead_s: f64,
     pub(crate) delay_s: f64,
+    pub(crate) chunk_overhead_s: f64,
+    pub(crate) overrides: Option<Arc<Overrides>>,
+    /// For rules that draw their sizes.
+    pub(crate) seed: Seed,
 }
 
 impl Scenario {
@@ -58,7 +65,21 @@ impl Scenario {
             platform: platform.into(),
             overhead_s: limits::TIME.check("the overhead", overhead_s)?,
             delay_s: limits::TIME.check("the delay of a message", delay_s)?,
+            chunk_overhead_s: 0.0,
+            overrides: None,
+            seed: Seed(1),
         })
+    }
+
+    /// The same scenario, in which a worker starts so many seconds later for each chunk that it gets.
+    pub fn with_chunk_overhead(self, chunk_overhead_s: f64) -> Result<Self> {
+        let chunk_overhead_s = limits::TIME.check("the chunk overhead", chunk_overhead_s)?;
+        Ok(Self { chunk_overhead_s, ..self })
+    }
+
+    /// The same scenario, in which RND draws its sizes from this seed. The default is 1.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed: Seed(seed), ..self }
     }
 
     /// Whether the two are clones.
@@ -66,6 +87,13 @@ impl Scenario {
         Arc::ptr_eq(&self.workload, &other.workload)
             && Arc::ptr_eq(&self.platform, &other.platform)
             && (self.overhead_s, self.delay_s) == (other.overhead_s, other.delay_s)
+            && (self.chunk_overhead_s, self.seed) == (other.chunk_overhead_s, other.seed)
+            && self.overrides == other.overrides
+    }
+
+    /// The time from a reply's leaving the master until its worker starts on the one chunk in it.
+    pub(crate) fn reply_s(&self) -> f64 {
+        self.delay_s + self.chunk_overhead_s
     }
 
     /// The costs of the tasks.
@@ -86,6 +114,11 @@ impl Scenario {
     /// The time of each message, in seconds.
     pub fn delay_s(&self) -> f64 {
         self.delay_s
+    }
+
+    /// A worker's own time for each chunk, in seconds.
+    pub fn chunk_overhead_s(&self) -> f64 {
+        self.chunk_overhead_s
     }
 
     /// The number of tasks, N.

@@ -28,6 +28,14 @@ pub(crate) fn number(text: &str) -> Result<f64> {
     quantity(text, "a plain number, such as 0.5", |number, unit| unit.is_empty().then_some(number))
 }
 
+#[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+pub(crate) fn tolerance(text: &str) -> Result<f64> {
+    match number(text)? {
+        tolerance @ 1.0.. => Ok(tolerance),
+        _ => refuse!("a tolerance is a multiple of the ideal time, such as 1.5, and at least 1"),
+    }
+}
+
 /// A whole number, which may be written `1e6` or `2^20`.
 pub(crate) fn count(text: &str) -> Result<u64> {
     if let Ok(exact) = text.trim().parse() {

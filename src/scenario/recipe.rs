@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::costs::Costs;
 use super::machine::Machine;
+use super::overrides::Overrides;
 use super::random::Seed;
 use super::{Platform, Scenario, Workload, limits};
 use crate::error::Result;
@@ -12,6 +13,7 @@ use crate::error::Result;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Network {
     pub overhead_s: f64,
+    pub chunk_overhead_s: f64,
     pub latency_s: f64,
     /// Bytes per second; infinite if unlimited.
     pub bandwidth: f64,
@@ -20,7 +22,13 @@ pub(crate) struct Network {
 
 impl Default for Network {
     fn default() -> Self {
-        Self { overhead_s: 1e-7, latency_s: 0.0, bandwidth: f64::INFINITY, message_bytes: 64 }
+        Self {
+            overhead_s: 1e-7,
+            chunk_overhead_s: 0.0,
+            latency_s: 0.0,
+            bandwidth: f64::INFINITY,
+            message_bytes: 64,
+        }
     }
 }
 
@@ -40,6 +48,7 @@ pub(crate) struct Recipe {
     pub costs: Costs,
     pub machine: Machine,
     pub network: Network,
+    pub overrides: Option<Arc<Overrides>>,
 }
 
 /// The draws of one part that several scenarios share. Threads that race to fill it draw the same.
@@ -82,6 +91,12 @@ impl Recipe {
             None => Arc::new(self.costs.draw(*seed, platform.top_speed())?),
         };
         shared.get_or_init(|| (unit_flop, workload.clone()));
-        Scenario::new(workload, platform, self.network.overhead_s, self.network.delay_s())
+        let Network { overhead_s, chunk_overhead_s, .. } = self.network;
+        Ok(Scenario {
+            chunk_overhead_s,
+            overrides: self.overrides.clone(),
+            seed: seed.nth(sources.platform.0.0),
+            ..Scenario::new(workload, platform, overhead_s, self.network.delay_s())?
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! The tasks of a loop, stored so that the work of any chunk is one subtraction.
 
+use std::ops::Range;
+
 use super::limits;
 use crate::error::{Result, refuse};
 use crate::simd::{InstructionSet, Lanes, Mask, NO_FRACTION, each, vectorized};
@@ -57,13 +59,24 @@ impl Workload {
         Ok(Self { tasks, running_flop: costs, total_flop, sd_flop, max_flop })
     }
 
+    /// The same tasks in the order of these ranges, which must hold each once.
+    pub(crate) fn reordered(&self, ranges: &[Range<u32>]) -> Self {
+        let (mut running_flop, mut sum_flop) = (Vec::with_capacity(self.running_flop.len()), 0.0);
+        for range in ranges.iter().filter(|_| !self.running_flop.is_empty()) {
+            let sums = (1..=range.end - range.start).map(|it| self.chunk_flop(range.start, it));
+            running_flop.extend(sums.map(|flop| sum_flop + flop));
+            sum_flop = running_flop[running_flop.len() - 1];
+        }
+        Self { running_flop, ..*self }
+    }
+
     /// The number of tasks.
     pub fn tasks(&self) -> u32 {
         self.tasks
     }
 
     /// The work of some tasks, in constant time. Tasks past the loop's end count for nothing.
-    pub fn flop(&self, tasks: std::ops::Range<u32>) -> f64 {
+    pub fn flop(&self, tasks: Range<u32>) -> f64 {
         let size = tasks.end.min(self.tasks).saturating_sub(tasks.start);
         if size == 0 { 0.0 } else { self.chunk_flop(tasks.start, size) }
     }

@@ -83,7 +83,8 @@ impl Selector {
     pub fn techniques(&self, wanted: &[Technique]) -> Result<Vec<Technique>> {
         let known = &self.0.techniques;
         if let Some(unknown) = wanted.iter().find(|it| !known.contains(it)) {
-            let known = Vec::from_iter(known.iter().map(ToString::to_string)).join(" ");
+            let known = Vec::from_iter(known.iter().map(|it| it.definition())).join(" ");
+            let unknown = unknown.definition();
             refuse!("the model does not know the technique {unknown}; it knows {known}");
         }
         Ok(known.iter().copied().filter(|it| wanted.is_empty() || wanted.contains(it)).collect())

@@ -11,7 +11,7 @@ use super::predictor::Predictor;
 use super::seen::{Seen, SeenLoops};
 use crate::disk::{input, stored};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::technique::Technique;
+use crate::technique::{Technique, with_formulas};
 use crate::version::Format;
 
 pub(crate) const FORMAT: Format<Value> = Format(&[]);
@@ -35,6 +35,7 @@ pub(crate) enum Learner {
 pub(crate) struct Model {
     pub feature_set: FeatureSet,
     pub features: Vec<String>,
+    #[serde(serialize_with = "with_formulas")]
     pub techniques: Vec<Technique>,
     pub learner: Learner,
     /// Each technique's regret on the training data. The lowest marks the single best technique.

@@ -1,16 +1,21 @@
 //! The `OMP_SCHEDULE` to use, what it saves over the present one, and what reordering would gain.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::draws::Study;
+use super::means::{Known, Means};
 use super::near_ties::NearTies;
 use super::overheads::{self, OverheadRange};
-use super::ranking::Ranking;
-use super::search::{RUNTIMES, Sample, best, candidates, named};
+use super::priced::Priced;
+use super::ranking::{Ranking, Standing};
+use super::search::{RUNTIMES, Sample, Taus, best, candidates, named};
 use crate::engine::Engine;
 use crate::error::{Result, refuse};
-use crate::technique::Technique;
-use crate::technique::openmp::{Runtime, lb4omp_caveat, lb4omp_weights};
+use crate::scenario::Scenario;
+use crate::technique::openmp::Runtime;
+use crate::technique::{Technique, lb4omp_setup};
 
 /// A change that saves less than this is not worth making.
 pub(crate) const WORTHWHILE: f64 = 0.01;
@@ -23,11 +28,15 @@ pub struct Advice {
     pub searched: bool,
     /// The best of all techniques, whether or not a runtime has it.
     pub best: Means,
-    /// That technique as the research runtime LB4OMP spells it, if it has it.
+    /// The value of `OMP_SCHEDULE` for the research runtime LB4OMP.
     pub lb4omp: Option<String>,
-    /// What else LB4OMP needs for it, or how its rule differs.
+    /// How the loop does under the rule that LB4OMP then really runs.
+    pub lb4omp_means: Option<Means>,
+    /// The other environment variables that it needs. Those with no value depend on the machine.
+    pub lb4omp_variables: BTreeMap<&'static str, Option<String>>,
+    /// What must be done first, or why there is no schedule for LB4OMP.
     pub lb4omp_caveat: Option<&'static str>,
-    /// The value of `KMP_WEIGHTS` for the first draw, if the technique reads it.
+    /// The value of `KMP_WEIGHTS` among those, which is for the first draw.
     pub lb4omp_weights: Option<String>,
     /// The schedule for GCC's runtime. Without a search, no ranked technique may be one of its own.
     pub libgomp: Option<Schedule>,
@@ -35,18 +44,6 @@ pub struct Advice {
     pub libomp: Option<Schedule>,
     /// Present after a search, if the costs are measured and not yet in that order.
     pub longest_first: Option<LongestFirst>,
-}
-
-/// A technique, with its means over all draws.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[non_exhaustive]
-pub struct Means {
-    /// The technique.
-    pub technique: Technique,
-    /// The mean T_par, in seconds.
-    pub t_par: f64,
-    /// The mean τ.
-    pub tau: f64,
 }
 
 /// The advice for one runtime.
@@ -102,92 +99,142 @@ pub struct Change {
     pub saving: f64,
 }
 
-fn means(ranking: &Ranking) -> Vec<Means> {
-    let results = ranking.results.iter();
-    results.map(|it| Means { technique: it.technique, t_par: it.t_par, tau: it.tau }).collect()
+/// What a runtime may be advised to run, and the τ of all that its search has tried.
+struct Contest {
+    runtime: Runtime,
+    contenders: Vec<Priced>,
+    searched: Taus,
 }
 
 impl Study {
     /// Advises a schedule for each OpenMP runtime. `ranking` is this study's own.
     pub fn advise(&self, engine: &mut Engine, ranking: &Ranking) -> Result<Advice> {
         let (first, (tasks, workers)) = (self.draw(0)?, self.source.size());
-        let sample = self.search.then(|| Sample::new(self)).transpose()?;
-        let taus = sample.as_ref().map(|it| it.search(engine)).transpose()?.unwrap_or_default();
-        let (mut known, mut near_ties) = (means(ranking), NearTies::new(&first)?);
-        if self.search {
-            let mut winners = Vec::new();
-            for runtime in RUNTIMES {
-                winners.extend(best(&taus, |it| runtime.runs(it)).map(|it| it.0));
-                winners.extend(near_ties.choose(engine, &taus, &taus, runtime)?);
-            }
-            known.extend(self.measure(engine, winners)?);
-            known.sort_by(|a, b| a.tau.total_cmp(&b.tau).then(a.technique.cmp(&b.technique)));
+        let ranked = |&Standing { technique, t_par, tau, .. }: &Standing| {
+            (Priced::as_described(technique, &first), Means { technique, t_par, tau })
+        };
+        let mut known: Known = ranking.results.iter().map(ranked).collect();
+        let mut sample = self.search.then(|| Sample::new(self)).transpose()?;
+        let mut near_ties = NearTies::new(&first)?;
+        let contests = contests(engine, ranking, &first, sample.as_mut(), &mut near_ties)?;
+        self.measure(engine, contests.iter().flat_map(|it| it.contenders.clone()), &mut known)?;
+
+        let mut advised = [None; 3];
+        for (advised, Contest { runtime, contenders, searched }) in advised.iter_mut().zip(contests)
+        {
+            let taus = contenders.iter().map(|it| (it.technique, known[it].tau)).collect();
+            let chosen = near_ties.choose(engine, &taus, &searched, runtime)?;
+            *advised = chosen.map(|it| known[&Priced::under(runtime, it, &first)]);
         }
-        let Some(&best) = known.first() else { refuse!("the ranking has no techniques") };
-        let known_taus = known.iter().map(|it| (it.technique, it.tau)).collect();
-        let mut schedule = |runtime: Runtime| -> Result<_> {
-            Ok(near_ties.choose(engine, &known_taus, &taus, runtime)?.and_then(|advised| {
-                let means = *known.iter().find(|it| it.technique == advised)?;
-                let omp_schedule = runtime.schedule(advised, tasks, workers)?;
-                let gain_from_best = 1.0 - best.tau / means.tau;
-                Some(Schedule { omp_schedule, means, gain_from_best, overhead_range: None })
+        // Without a search, only the ranked techniques count, and not what LB4OMP makes of them.
+        let counts = |it: &&Means| {
+            self.search || ranking.results.iter().any(|own| own.technique == it.technique)
+        };
+        let Some(&best) = known.values().filter(counts).min_by(|a, b| a.tau.total_cmp(&b.tau))
+        else {
+            refuse!("the ranking has no techniques");
+        };
+        let mut schedule = |runtime: Runtime, means: Option<Means>| -> Result<_> {
+            let Some(means) = means else { return Ok(None) };
+            let range =
+                sample.as_mut().map(|it| overheads::range(engine, it, runtime, means.technique));
+            let (overhead_range, gain_from_best) =
+                (range.transpose()?.flatten(), 1.0 - best.tau / means.tau);
+            let spelt = runtime.schedule(means.technique, tasks, workers);
+            Ok(spelt.map(|omp_schedule| Schedule {
+                omp_schedule,
+                means,
+                gain_from_best,
+                overhead_range,
             }))
         };
-        let lb4omp = Runtime::Lb4omp.schedule(best.technique, tasks, workers);
-        let mut advice = Advice {
+        let [gomp, omp, lb4omp_means] = advised;
+        let (libgomp, libomp) =
+            (schedule(Runtime::Libgomp, gomp)?, schedule(Runtime::Libomp, omp)?);
+        drop(sample);
+
+        let theirs = lb4omp_means.map(|it| it.technique);
+        let variables = theirs.map(|it| lb4omp_setup::variables(it, &first)).unwrap_or_default();
+        let unsound = Runtime::Lb4omp.runs(best.technique).then_some(lb4omp_setup::UNSOUND);
+        Ok(Advice {
             searched: self.search,
             best,
-            lb4omp_caveat: lb4omp.as_ref().and(lb4omp_caveat(best.technique)),
-            lb4omp_weights: lb4omp.as_ref().and(lb4omp_weights(best.technique, &first)),
-            lb4omp,
-            libgomp: schedule(Runtime::Libgomp)?,
-            libomp: schedule(Runtime::Libomp)?,
-            longest_first: None,
-        };
-        if let (Some(sample), Some(gomp), Some(omp)) =
-            (sample, &mut advice.libgomp, &mut advice.libomp)
-        {
-            let advised = [gomp.means.technique, omp.means.technique];
-            [gomp.overhead_range, omp.overhead_range] = overheads::ranges(engine, sample, advised)?;
-            advice.longest_first = self.reordered(engine, gomp.means.tau.min(omp.means.tau))?;
-        }
-        Ok(advice)
+            lb4omp: theirs.and_then(|it| Runtime::Lb4omp.schedule(it, tasks, workers)),
+            lb4omp_means,
+            lb4omp_caveat: theirs.map_or(unsound, lb4omp_setup::caveat),
+            lb4omp_weights: variables.get("KMP_WEIGHTS").cloned().flatten(),
+            lb4omp_variables: variables,
+            libgomp,
+            libomp,
+            longest_first: match gomp.zip(omp).filter(|_| self.search) {
+                Some((gomp, omp)) => self.reordered(engine, gomp.tau.min(omp.tau))?,
+                None => None,
+            },
+        })
     }
 
     /// Compares the advice with the value that `OMP_SCHEDULE` has now, such as `dynamic,4`.
     pub fn compare(&self, engine: &mut Engine, advice: &Advice, current: &str) -> Result<Current> {
-        let [gomp, omp] = Technique::in_runtimes(current)?;
-        let measured = self.measure(engine, vec![gomp, omp])?;
-        let change = |own: Technique, advised: Option<&Schedule>| {
-            let means = *measured.iter().find(|it| it.technique == own).expect("it was measured");
+        let (own, first) =
+            (self.source.description.catalog()?.in_runtimes(current)?, self.draw(0)?);
+        let [gomp, omp] = [0, 1].map(|at| Priced::under(RUNTIMES[at], own[at], &first));
+        let mut known = Known::new();
+        self.measure(engine, [gomp, omp], &mut known)?;
+        let change = |means: Means, advised: Option<&Schedule>| {
             let saving = advised.map_or(0.0, |it| (1.0 - it.means.tau / means.tau).max(0.0));
             let worthwhile = advised.filter(|_| saving >= WORTHWHILE);
             Change { means, change_to: worthwhile.map(|it| it.omp_schedule.clone()), saving }
         };
         Ok(Current {
             schedule: current.replace(char::is_whitespace, ""),
-            libgomp: change(gomp, advice.libgomp.as_ref()),
-            libomp: change(omp, advice.libomp.as_ref()),
+            libgomp: change(known[&gomp], advice.libgomp.as_ref()),
+            libomp: change(known[&omp], advice.libomp.as_ref()),
         })
-    }
-
-    /// The techniques' means over all draws, the best first.
-    fn measure(&self, engine: &mut Engine, techniques: Vec<Technique>) -> Result<Vec<Means>> {
-        let mut others = self.clone();
-        (others.techniques, others.with_sizes) = (techniques, false);
-        Ok(means(&others.rank_at(engine, None, &())?))
     }
 
     fn reordered(&self, engine: &mut Engine, tau_as_given: f64) -> Result<Option<LongestFirst>> {
         let Some(sorted) = self.longest_first() else { return Ok(None) };
-        let (tasks, workers) = self.source.size();
-        let mut common = candidates(tasks, workers);
+        let ((tasks, workers), gomp) = (self.source.size(), Runtime::Libgomp);
+        let (mut common, mut sample) = (candidates(tasks, workers), Sample::new(&sorted)?);
         common.retain(|&it| RUNTIMES.iter().all(|runtime| runtime.runs(it)));
-        let taus = Sample::new(&sorted)?.taus(engine, &common)?;
-        let winner = best(&taus, |_| true).map_or(named("SS"), |it| it.0);
-        let means = sorted.measure(engine, vec![winner])?[0];
-        let spelt = Runtime::Libgomp.schedule(winner, tasks, workers);
+        let first = sample.scenarios[0].clone();
+        let taus = sample.taus(engine, (gomp, gomp.overhead_s(&first)), &common)?;
+        let winner = Priced::under(gomp, best(&taus).map_or(named("SS"), |it| it.0), &first);
+        let mut known = Known::new();
+        sorted.measure(engine, [winner], &mut known)?;
+        let (means, spelt) = (known[&winner], gomp.schedule(winner.technique, tasks, workers));
         let gain = 1.0 - means.tau / tau_as_given;
         Ok(spelt.map(|omp_schedule| LongestFirst { omp_schedule, means, gain }))
     }
+}
+
+/// For each runtime: the ranked techniques that it has, and the winners of the searches. With no
+/// search, LB4OMP gets its own form of each ranked technique.
+fn contests(
+    engine: &mut Engine,
+    ranking: &Ranking,
+    first: &Scenario,
+    mut sample: Option<&mut Sample>,
+    near_ties: &mut NearTies,
+) -> Result<Vec<Contest>> {
+    let mut pool = Vec::from_iter(ranking.results.iter().map(|it| it.technique));
+    let mut contests = Vec::new();
+    for runtime in Runtime::ALL {
+        let searched = sample.as_mut().map(|it| it.search(engine, runtime)).transpose()?;
+        let searched = searched.unwrap_or_default();
+        pool.extend(best(&searched).map(|it| it.0));
+        pool.extend(near_ties.choose(engine, &searched, &searched, runtime)?);
+        contests.push(Contest { runtime, contenders: Vec::new(), searched });
+    }
+    for Contest { runtime, contenders, .. } in &mut contests {
+        let as_run = |&it: &Technique| match runtime {
+            Runtime::Lb4omp => {
+                lb4omp_setup::nearest(it, first).filter(|&theirs| sample.is_none() || theirs == it)
+            }
+            _ => runtime.runs(it).then_some(it),
+        };
+        contenders
+            .extend(pool.iter().filter_map(as_run).map(|it| Priced::under(*runtime, it, first)));
+    }
+    Ok(contests)
 }

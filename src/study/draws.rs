@@ -1,20 +1,22 @@
 //! A study's settings, and the numbered draws of its scenario.
 
+use std::str::FromStr;
+
 use crate::engine::{Engine, Outcome, RUN_BYTES, Run};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, quoted, refuse};
 use crate::files::source::{ScenarioSource, sources};
 use crate::memory;
 use crate::scenario::Scenario;
 use crate::scenario::random::Seed;
 use crate::scenario::recipe::Sources;
-use crate::technique::Technique;
+use crate::technique::{Kind, Technique};
 
 /// A scenario to be studied over draws of whatever is random in it. All techniques see the same draws.
 #[derive(Debug, Clone)]
 pub struct Study {
     /// The techniques to compare. With none, it is the portfolio, or all that a selector knows.
     pub techniques: Vec<Technique>,
-    /// How often to draw; 32 by default. A scenario with nothing random is drawn once.
+    /// How often to draw; 32 by default. A scenario with nothing random is drawn once, unless RND runs on it.
     pub samples: u32,
     /// A technique is robust if its τ is below this. With none, a ranking takes 1.5 and a selection
     /// gives no chances.
@@ -33,7 +35,7 @@ pub struct Study {
 }
 
 /// The undisturbed availability. T_fastest is the least T_par of any compared technique under it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -42,6 +44,18 @@ pub enum Nominal {
     Full,
     /// Each worker has its mean availability
     Mean,
+}
+
+impl FromStr for Nominal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_lowercase().as_str() {
+            "full" => Ok(Self::Full),
+            "mean" => Ok(Self::Mean),
+            _ => refuse!("{} is not a nominal availability; use full or mean", quoted(text)),
+        }
+    }
 }
 
 impl Study {
@@ -62,7 +76,8 @@ impl Study {
 
     /// How many draws are made.
     pub fn draws(&self) -> u32 {
-        if self.source.is_random() { self.samples } else { 1 }
+        let draws_sizes = self.techniques.iter().any(|it| it.kind() == Kind::Rnd);
+        if self.source.is_random() || draws_sizes { self.samples } else { 1 }
     }
 
     pub(super) fn check(&self) -> Result<()> {

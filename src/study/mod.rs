@@ -21,16 +21,19 @@
 
 pub(crate) mod advice;
 mod draws;
+mod means;
 mod near_ties;
 mod notices;
 pub(crate) mod overheads;
+mod priced;
 pub(crate) mod ranking;
 mod search;
 mod selection;
 pub(crate) mod timeline;
 
-pub use self::advice::{Advice, Change, Current, LongestFirst, Means, Schedule};
+pub use self::advice::{Advice, Change, Current, LongestFirst, Schedule};
 pub use self::draws::{Nominal, Study};
+pub use self::means::Means;
 pub use self::notices::Notice;
 pub use self::overheads::OverheadRange;
 pub use self::ranking::{Limit, Ranking, Standing};

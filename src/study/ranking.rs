@@ -161,16 +161,7 @@ impl Study {
     pub fn rank(&self, engine: &mut Engine, observer: &dyn Observer) -> Result<Ranking> {
         // One draw out of many possible ones says nothing of flexibility, so its runs are spared.
         let is_sampled = self.draws() > 1 || !self.source.is_random();
-        self.rank_at(engine, self.nominal.or(is_sampled.then_some(Nominal::Full)), observer)
-    }
-
-    /// With no `nominal`, the runs that only T_fastest needs are left out.
-    pub(super) fn rank_at(
-        &self,
-        engine: &mut Engine,
-        nominal: Option<Nominal>,
-        observer: &dyn Observer,
-    ) -> Result<Ranking> {
+        let nominal = self.nominal.or(is_sampled.then_some(Nominal::Full));
         let (techniques, recipe) = (or_portfolio(self.techniques.clone()), &self.source.recipe);
         let (draws, tolerance) = (self.draws(), self.tolerance.unwrap_or(TOLERANCE));
         self.check()?;

@@ -1,10 +1,12 @@
 //! One run, reduced to what a picture can show, in memory that does not grow with its chunks.
 
 use super::draws::Study;
+use super::priced::Priced;
 use crate::engine::cpu::Chunk;
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::technique::Technique;
+use crate::technique::openmp::Runtime;
 
 /// The run's time is cut into this many slices.
 pub(crate) const SLICES: usize = 240;
@@ -42,7 +44,19 @@ pub struct Row {
 impl Study {
     /// The run of a technique on the first draw.
     pub fn timeline(&self, engine: &mut Engine, technique: Technique) -> Result<Timeline> {
-        let scenario = &self.draw(0)?;
+        self.timeline_under(engine, technique, None)
+    }
+
+    /// The same at the costs of a runtime.
+    pub(crate) fn timeline_under(
+        &self,
+        engine: &mut Engine,
+        technique: Technique,
+        runtime: Option<Runtime>,
+    ) -> Result<Timeline> {
+        let first = self.draw(0)?;
+        let priced = runtime.map(|it| Priced::under(it, technique, &first).scenario(&first));
+        let scenario = priced.as_ref().unwrap_or(&first);
         let outcome = &engine.run(&[Run::new(scenario, technique)])?[0];
         let (workers, slice_s) = (scenario.workers() as usize, outcome.t_par / SLICES as f64);
         let slice = |time_s: f64| ((time_s / slice_s) as usize).min(SLICES - 1);

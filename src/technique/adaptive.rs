@@ -13,7 +13,7 @@ pub(crate) struct Constants {
 }
 
 pub(super) fn constants(it: &Loop, clock: Clock) -> Constants {
-    Constants { probe: it.share(20), largest: it.share(2), clock }
+    Constants { probe: it.share(it.setting() as u32), largest: it.share(2), clock }
 }
 
 pub(crate) struct Adaptive<const N: usize, V: Lanes<N>> {

@@ -1,23 +1,36 @@
 //! Looking techniques up by name, and adding a program's own.
 
 use std::str::FromStr;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 
 use serde::{Deserialize, Deserializer};
 
-use super::built_in::{BUILT_IN, Entry, Kind};
-use super::name::{Least, Technique};
-use super::own::{Definition, Request, Start};
-use super::plan::Constants;
-use super::sizing::Loop;
+use super::built_in::BUILT_IN;
+use super::define;
+use super::name::{Least, Technique, or_portfolio};
+use super::own::{Request, Start};
+use super::sizing::Real;
 use crate::error::{Error, Result, quoted, refuse};
+use crate::scenario::parameters::Parameters;
 use crate::scenario::{Scenario, numbers};
 
 const MOST_OWN: usize = 128;
-const LONGEST_NAME: usize = 32;
-/// What else is read where a technique's name stands.
-const RESERVED: [&str; 2] = ["guided", "portfolio"];
+/// What Auto4OMP chooses from, from the rule that it takes to balance least to the one that balances
+/// most. It has two forms of `guided`, whose sizes are nearly the same.
+pub(crate) const AUTO4OMP: [&str; 12] = [
+    "STATIC",
+    "SS",
+    "TSS",
+    "GSS-LLVM",
+    "GSS-LLVM",
+    "FAC2-LB4OMP",
+    "STEAL",
+    "AWF-B-LB4OMP",
+    "AWF-C-LB4OMP",
+    "AWF-D-LB4OMP",
+    "AWF-E-LB4OMP",
+    "mAF-LB4OMP",
+];
 
 /// The catalog behind `str::parse`, which has no other way to be given one.
 static SHARED: RwLock<Catalog> = RwLock::new(Catalog::new());
@@ -50,10 +63,11 @@ impl Catalog {
         SHARED.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Each technique, with no parameter.
+    /// Each technique, by its plain name. One of your own hides a built-in one of the same name.
     pub fn techniques(&self) -> impl Iterator<Item = Technique> + use<> {
-        let built_in = BUILT_IN.iter().map(|entry| Technique { entry, least: Least::Default });
-        built_in.chain(self.own.clone())
+        let is_hidden = |name| self.own.iter().any(|it| it.name().eq_ignore_ascii_case(name));
+        let built_in = BUILT_IN.iter().filter(|it| !is_hidden(it.name)).map(Technique::of);
+        Vec::from_iter(built_in.chain(self.own.iter().copied())).into_iter()
     }
 
     /// As [`Technique::define`], but only this catalog knows the name. The rule is never freed.
@@ -62,85 +76,166 @@ impl Catalog {
         name: &str,
         start: impl Fn(&Scenario) -> R + Send + Sync + 'static,
     ) -> Result<Technique> {
-        static DEFINED: AtomicU32 = AtomicU32::new(0);
-        let is_word = name.starts_with(|it: char| it.is_ascii_alphabetic())
-            && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
-        if !is_word || name.len() > LONGEST_NAME {
-            refuse!(
-                "{} cannot name a technique; start with a letter, and use up to {LONGEST_NAME} \
-                 letters, digits, - and _",
-                quoted(name)
-            );
-        }
-        if self.find(name).is_some() || RESERVED.iter().any(|it| it.eq_ignore_ascii_case(name)) {
-            refuse!("the name {name} is taken; choose another for your technique");
-        }
-        if self.own.len() == MOST_OWN {
-            refuse!(PastLimit: "a program can define at most {MOST_OWN} techniques");
-        }
         let start: Start = Box::new(move |scenario| Box::new(start(scenario)));
-        let rule = Definition(Box::leak(Box::new(start)));
-        let entry = Box::leak(Box::new(Entry {
-            kind: Kind::Own(DEFINED.fetch_add(1, Relaxed)),
-            name: name.to_owned().leak(),
-            constants: Box::leak(Box::new(move |_: &Loop| Constants::Own(rule))),
-            suits: "defined by this program",
-        }));
-        Ok(*self.own.push_mut(Technique { entry, least: Least::Default }))
+        let technique = define::own(name, &self.own, start)?;
+        self.add(technique).map(|()| technique)
     }
 
-    /// Reads a name such as `GSS`, `SS,25` or OpenMP's `dynamic,4`, in any letter case.
+    /// Makes a [formula](Technique::from_formula) known by its name, in place of any that had it.
+    pub fn add(&mut self, technique: Technique) -> Result<()> {
+        self.own.retain(|it| !it.name().eq_ignore_ascii_case(technique.name()));
+        if self.own.len() == MOST_OWN {
+            refuse!(PastLimit: "at most {MOST_OWN} techniques can be defined");
+        }
+        self.own.push(Technique::of(technique.entry));
+        Ok(())
+    }
+
+    /// The process's catalog, with those of these techniques that are formulas.
+    #[cfg_attr(not(feature = "study"), expect(dead_code))]
+    pub(crate) fn with_formulas(techniques: &[Technique]) -> Result<Self> {
+        let (mut catalog, mut formulas) =
+            (Self::shared(), techniques.iter().filter(|it| it.formula().is_some()));
+        formulas.try_for_each(|&it| catalog.add(it)).map(|()| catalog)
+    }
+
+    /// Reads a name such as `GSS`, `SS,25`, `TAP:alpha=2` or OpenMP's `dynamic,4`, in any letter
+    /// case, or a definition such as `THIRDS=ceil(R/(3*P))`.
     pub fn parse(&self, text: &str) -> Result<Technique> {
-        let (name, parameter) = parts(text);
-        if let Some([gomp, omp]) = by_runtime(name) {
-            refuse!("{name} is two techniques: name {gomp} for libgomp's, or {omp} for libomp's");
+        if let Some((head, formula)) = text.split_once('=').filter(|it| !it.0.contains(':')) {
+            let (name, least) = head.split_once(',').map_or((head, None), |it| (it.0, Some(it.1)));
+            return with_least(Technique::from_formula(name, formula)?, least, text);
         }
+        let Spelling { rule, least, by_runtime } = Spelling::of(text);
+        if let Some([gomp, omp]) = by_runtime {
+            let text = text.trim();
+            refuse!("{text} is two techniques: name {gomp} for libgomp's, or {omp} for libomp's");
+        }
+        with_least(self.rule(rule)?, least, text)
+    }
+
+    /// A name with any parameter.
+    fn rule(&self, text: &str) -> Result<Technique> {
+        let name = text.split(':').next().unwrap_or(text).trim();
         let Some(technique) = self.find(name) else {
-            let names: Vec<&str> = self.techniques().map(Technique::name).collect();
-            refuse!("{} is not a technique; use one of {}", quoted(name), names.join(", "));
+            let ours = self.techniques().filter(|it| !it.is_lb4omp()).map(Technique::name);
+            refuse!(
+                "{} is not a technique; use one of {}, or NAME-LB4OMP for a rule that LB4OMP has",
+                quoted(name),
+                Vec::from_iter(ours).join(", ")
+            );
         };
-        let Some(parameter) = parameter else { return Ok(technique) };
-        let share = parameter.strip_prefix('/');
-        match numbers::count(share.unwrap_or(parameter)).ok().and_then(|it| u32::try_from(it).ok())
-        {
-            Some(d @ 1..) if share.is_some() => {
-                Ok(Technique { least: Least::Share(d), ..technique })
-            }
-            Some(m @ 1..) => Ok(Technique { least: Least::Tasks(m), ..technique }),
-            _ => refuse!(
-                "in the technique {}, the comma must be followed by a chunk size of at least 1, as \
-                 in SS,25, or by a share, as in SS,/4; name several techniques one by one",
-                quoted(text)
-            ),
-        }
+        let mut given = Parameters::parse(text)?;
+        given.name = technique.name().to_owned();
+        let value = technique.entry.parameter.map(|it| given.take(it.name, |text| it.parse(text)));
+        let value = value.transpose()?.flatten().map(Real);
+        given.finish().map(|()| Technique { value, ..technique })
     }
 
     fn find(&self, name: &str) -> Option<Technique> {
-        let name = match name.to_lowercase().as_str() {
-            "dynamic" => "SS",
-            "trapezoidal" => "TSS",
-            _ => name,
+        let named = |name: &str| {
+            let mut all = self.own.iter().copied().chain(BUILT_IN.iter().map(Technique::of));
+            all.find(|it| it.name().eq_ignore_ascii_case(name))
         };
-        self.techniques().find(|it| it.name().eq_ignore_ascii_case(name))
+        named(name).or_else(|| match name.to_lowercase().as_str() {
+            "dynamic" => named("SS"),
+            "trapezoidal" => named("TSS"),
+            "static_steal" => named("STEAL"),
+            "gss-llvm-lb4omp" => named("GSS-LB4OMP"),
+            _ => None,
+        })
+    }
+
+    /// The techniques that these names stand for, in order and each once. A name may also be `portfolio`,
+    /// `all`, `auto4omp`, or a value of `OMP_SCHEDULE` that libgomp and libomp run differently.
+    /// With no names, they are the portfolio and the catalog's formulas.
+    pub fn all_named(&self, names: &[impl AsRef<str>]) -> Result<Vec<Technique>> {
+        let mut all = Vec::new();
+        for name in names.iter().map(|it| it.as_ref().trim()) {
+            match name.to_lowercase().as_str() {
+                _ if let Some(technique) = self.find(name) => all.push(technique),
+                "portfolio" => all.extend(Technique::portfolio()),
+                "all" => all.extend(Technique::portfolio().into_iter().chain(self.techniques())),
+                "auto4omp" => {
+                    all.extend(Self::new().all_named(&AUTO4OMP.map(|it| format!("{it},expert")))?)
+                }
+                _ => all.extend(self.in_runtimes(name)?),
+            }
+        }
+        if names.is_empty() {
+            all.extend(Technique::portfolio());
+            all.extend(self.own.iter().filter(|it| it.formula().is_some()));
+        }
+        check_names(&all).map(|()| or_portfolio(all))
+    }
+
+    /// What libgomp and what libomp make of a technique's name, or of any value of `OMP_SCHEDULE`.
+    pub(crate) fn in_runtimes(&self, text: &str) -> Result<[Technique; 2]> {
+        let Spelling { rule, least, by_runtime } = Spelling::of(text);
+        let Some(names) = by_runtime else { return self.parse(text).map(|it| [it; 2]) };
+        // `auto` ignores a chunk size.
+        let least = least.filter(|_| !rule.eq_ignore_ascii_case("auto"));
+        let [gomp, omp] = names.map(|name| with_least(Self::new().rule(name)?, least, text));
+        Ok([gomp?, omp?])
     }
 }
 
-/// A schedule's kind and its parameter. OpenMP's modifiers make no difference to one queue.
-fn parts(text: &str) -> (&str, Option<&str>) {
-    let (name, parameter) =
-        text.split_once(',').map_or((text, None), |it| (it.0, Some(it.1.trim())));
-    let is_modifier = |it: &(&str, &str)| {
-        ["monotonic", "nonmonotonic"].iter().any(|word| it.0.trim().eq_ignore_ascii_case(word))
-    };
-    (name.split_once(':').filter(is_modifier).map_or(name, |it| it.1).trim(), parameter)
+/// Refuses two rules of one name, which no table could tell apart.
+pub(crate) fn check_names(techniques: &[Technique]) -> Result<()> {
+    for formula in techniques.iter().filter(|it| it.formula().is_some()) {
+        let is_rival = |it: &&Technique| {
+            it.kind() != formula.kind() && it.name().eq_ignore_ascii_case(formula.name())
+        };
+        if let Some(rival) = techniques.iter().find(is_rival) {
+            let [one, other] = [formula, rival].map(|it| it.definition());
+            refuse!("{one} and {other} have the same name; give one of them another");
+        }
+    }
+    Ok(())
 }
 
-/// What libgomp and libomp run for a kind of schedule that they differ on.
-fn by_runtime(kind: &str) -> Option<[&'static str; 2]> {
-    match kind.to_lowercase().as_str() {
-        "guided" => Some(["GSS", "GSS-LLVM"]),
-        "auto" => Some(["STATIC", "GSS-LLVM"]),
-        _ => None,
+fn with_least(technique: Technique, least: Option<&str>, whole: &str) -> Result<Technique> {
+    let Some(text) = least.map(str::trim) else { return Ok(technique) };
+    let share = text.strip_prefix('/');
+    let count = numbers::count(share.unwrap_or(text)).ok().and_then(|it| u32::try_from(it).ok());
+    let least = match count {
+        Some(d @ 1..) if share.is_some() => Least::Share(d),
+        Some(m @ 1..) => Least::Tasks(m),
+        _ if text.eq_ignore_ascii_case("expert") => Least::Expert,
+        _ => refuse!(
+            "in the technique {}, the comma must be followed by a chunk size of at least 1, as \
+             in SS,25, or by a share, as in SS,/4; name several techniques one by one",
+            quoted(whole)
+        ),
+    };
+    Ok(Technique { least, ..technique })
+}
+
+/// The parts of a technique's name, or of a value of `OMP_SCHEDULE`.
+struct Spelling<'a> {
+    /// The name and any parameter, without OpenMP's modifier.
+    rule: &'a str,
+    least: Option<&'a str>,
+    /// What libgomp and libomp run, if they differ.
+    by_runtime: Option<[&'static str; 2]>,
+}
+
+impl<'a> Spelling<'a> {
+    fn of(text: &'a str) -> Self {
+        let (head, least) = text.split_once(',').map_or((text, None), |it| (it.0, Some(it.1)));
+        let after = |modifier: &str| {
+            head.split_once(':')
+                .filter(|it| it.0.trim().eq_ignore_ascii_case(modifier))
+                .map(|it| it.1)
+        };
+        let rule = after("monotonic").or(after("nonmonotonic")).unwrap_or(head).trim();
+        let by_runtime = match rule.to_lowercase().as_str() {
+            "guided" => Some(["GSS", "GSS-LLVM"]),
+            "auto" => Some(["STATIC", "GSS-LLVM"]),
+            "dynamic" => after("nonmonotonic").and(Some(["SS", "STEAL"])),
+            _ => None,
+        };
+        Self { rule, least, by_runtime }
     }
 }
 
@@ -170,25 +265,6 @@ impl Technique {
         start: impl Fn(&Scenario) -> R + Send + Sync + 'static,
     ) -> Result<Self> {
         SHARED.write().unwrap_or_else(PoisonError::into_inner).define(name, start)
-    }
-
-    /// The techniques that a name stands for: one, the two of `guided` or `auto`, or the `portfolio`.
-    pub fn all_named(text: &str) -> Result<Vec<Self>> {
-        if text.eq_ignore_ascii_case("portfolio") {
-            return Ok(Self::portfolio());
-        }
-        Self::in_runtimes(text).map(|both| super::name::or_portfolio(both.into()))
-    }
-
-    /// What libgomp and what libomp make of a technique's name, or of any value of `OMP_SCHEDULE`.
-    pub(crate) fn in_runtimes(text: &str) -> Result<[Self; 2]> {
-        let (name, parameter) = parts(text);
-        let Some(names) = by_runtime(name) else { return text.parse().map(|it| [it; 2]) };
-        // `auto` ignores a chunk size.
-        let size = parameter.filter(|_| !name.eq_ignore_ascii_case("auto"));
-        let [gomp, omp] =
-            names.map(|name| size.map_or(name.to_owned(), |it| format!("{name},{it}")));
-        Ok([gomp.parse()?, omp.parse()?])
     }
 }
 

@@ -10,14 +10,14 @@ pub(crate) struct Blocks {
 }
 
 pub(super) fn blocks(it: &Loop) -> Blocks {
-    match it.parameter {
+    match it.given_least {
         Some(size) => Blocks { size, longer: 0 },
         None => Blocks { size: it.tasks / it.workers, longer: it.tasks % it.workers },
     }
 }
 
 pub(super) fn chunks(it: &Loop) -> u32 {
-    it.parameter.map_or(it.tasks.min(it.workers), |size| it.tasks.div_ceil(size))
+    it.given_least.map_or(it.tasks.min(it.workers), |size| it.tasks.div_ceil(size))
 }
 
 impl Blocks {

@@ -12,12 +12,26 @@ pub(crate) enum Guided {
     Llvm { threshold: u32 },
     /// R/P less a margin, which grows with `v` = α·cv.
     Taper { v: Real },
+    /// After the equal chunks that come `first`, chunk k has (1 − 1/P)^k of a P-th of the `rest`.
+    Geometric { first: Option<Repeat>, rest: u32 },
 }
 
-const TAPER_ALPHA: f64 = 1.3;
+/// A chunk for each worker, which together hold PLS's share of the loop.
+fn static_part(it: &Loop) -> Repeat {
+    let size = ceiling(f64::from(it.tasks) * it.setting() / f64::from(it.workers));
+    Repeat { size, count: it.workers }
+}
 
 pub(super) fn performance_based(it: &Loop) -> Guided {
-    Guided::Gnu { first: Some(Repeat { size: it.share(2), count: it.workers }) }
+    Guided::Gnu { first: Some(static_part(it)).filter(|it| it.size > 0) }
+}
+
+pub(super) fn lb4omp_performance_based(it: &Loop) -> Guided {
+    let first = static_part(it);
+    Guided::Geometric {
+        first: Some(first),
+        rest: it.tasks.saturating_sub(first.size * first.count),
+    }
 }
 
 pub(super) fn llvm(it: &Loop) -> Guided {
@@ -26,8 +40,8 @@ pub(super) fn llvm(it: &Loop) -> Guided {
     Guided::Llvm { threshold: if guided { (2 * workers * (least + 1)) as u32 } else { u32::MAX } }
 }
 
-pub(super) fn taper(it: &Loop) -> Guided {
-    Guided::Taper { v: Real(TAPER_ALPHA * it.scenario.workload.cv()) }
+pub(super) fn taper(it: &Loop, cv: f64) -> Guided {
+    Guided::Taper { v: Real(it.setting() * cv) }
 }
 
 impl Guided {
@@ -37,7 +51,14 @@ impl Guided {
             size,
             count: if size <= least { TO_THE_END } else { (left - from) / size + 1 },
         };
+        let mut falls = 0.0;
         move |left| match self {
+            Self::Geometric { ref mut first, rest } => first.take().unwrap_or_else(|| {
+                let kept = libm::pow(1.0 - 1.0 / f64::from(workers), falls);
+                let size = ceiling(kept * f64::from(rest) / f64::from(workers));
+                falls += 1.0;
+                Repeat { size, count: if size <= least { TO_THE_END } else { 1 } }
+            }),
             Self::Gnu { ref mut first } => first.take().unwrap_or_else(|| {
                 let below = (left - 1) / workers;
                 down_to(below * workers + 1, left, below + 1)

@@ -39,6 +39,13 @@ impl Sizes {
         sizes
     }
 
+    /// The sizes of chunks that have been cut already.
+    pub fn of(chunks: &[std::ops::Range<u32>]) -> Self {
+        let mut sizes = Self::default();
+        chunks.iter().for_each(|chunk| sizes.push(chunk.end - chunk.start, 1));
+        sizes
+    }
+
     fn push(&mut self, size: u32, count: u32) {
         match self.repeats.last_mut() {
             _ if size == 0 || count == 0 => return,

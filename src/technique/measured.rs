@@ -15,7 +15,7 @@ pub(crate) struct Constants {
 }
 
 pub(super) fn batched(it: &Loop, clock: Clock) -> Constants {
-    Constants { is_batched: true, probe: it.share(10), clock }
+    Constants { is_batched: true, probe: it.share(it.setting() as u32), clock }
 }
 
 pub(super) fn chunked(it: &Loop, clock: Clock) -> Constants {

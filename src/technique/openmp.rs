@@ -3,6 +3,7 @@
 use super::built_in::Kind::{self, *};
 use super::name::Technique;
 use crate::scenario::Scenario;
+use crate::scenario::overrides::find;
 
 /// An OpenMP runtime.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +19,8 @@ pub enum Runtime {
 }
 
 impl Runtime {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub(crate) const ALL: [Self; 3] = [Self::Libgomp, Self::Libomp, Self::Lb4omp];
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Libgomp => "libgomp",
@@ -30,15 +32,19 @@ impl Runtime {
     /// The schedule's kind, and whether it takes a chunk size.
     pub(crate) fn kind(self, technique: Technique) -> Option<(String, bool)> {
         let (kind, sized) = match (technique.kind(), self) {
+            (_, Self::Libgomp | Self::Libomp) if technique.is_lb4omp() => return None,
             (Static, _) => ("static", true),
             // libomp's plain `dynamic` may steal work instead, and LB4OMP rejects the prefix.
             (Ss, Self::Libomp) => ("monotonic:dynamic", true),
             (Ss, _) => ("dynamic", true),
             (Gss, Self::Libgomp) | (GssLlvm, Self::Libomp | Self::Lb4omp) => ("guided", true),
             (Tss, Self::Libomp | Self::Lb4omp) => ("trapezoidal", false),
+            (Steal, Self::Libomp) => ("nonmonotonic:dynamic", true),
             (ModifiedAf, Self::Lb4omp) => ("af_a", false),
+            (ModifiedFac, Self::Lb4omp) => ("faca", true),
             (kind, Self::Lb4omp) if SPELT_ALIKE_IN_LB4OMP.contains(&kind) => {
-                return Some((technique.name().to_lowercase().replace('-', "_"), false));
+                let name = technique.counterpart(false)?.name().to_lowercase().replace('-', "_");
+                return Some((name, ![Viss, Af].contains(&kind)));
             }
             _ => return None,
         };
@@ -47,7 +53,7 @@ impl Runtime {
 
     /// Whether it has this technique.
     pub fn runs(self, technique: Technique) -> bool {
-        self.kind(technique).is_some_and(|(_, sized)| sized || !technique.has_parameter())
+        self.kind(technique).is_some_and(|(_, sized)| sized || !technique.has_least())
     }
 
     /// The `OMP_SCHEDULE` for a loop of this size. It has no blank, after which some drop the size.
@@ -57,28 +63,30 @@ impl Runtime {
             technique.least_tasks(tasks, workers).or(kind.ends_with("dynamic").then_some(1));
         Some(least.map_or(kind.clone(), |least| format!("{kind},{least}")))
     }
-}
 
-/// LB4OMP's `KMP_WEIGHTS`, if the technique reads it: the workers' rates, scaled to a mean of 1.
-pub(crate) fn lb4omp_weights(technique: Technique, scenario: &Scenario) -> Option<String> {
-    let rates = scenario.platform.first_rates();
-    let mean = rates.iter().sum::<f64>() / rates.len() as f64;
-    let weight = |rate: &f64| ((1e4 * rate / mean).round() / 1e4).to_string();
-    (technique.kind() == Wf && mean > 0.0)
-        .then(|| rates.iter().map(weight).collect::<Vec<_>>().join(","))
-}
+    /// The master's time for each request under this runtime.
+    pub(crate) fn overhead_s(self, scenario: &Scenario) -> f64 {
+        let own = scenario.overrides.as_ref().and_then(|it| find(&it.overheads_s, self.name()));
+        own.unwrap_or(scenario.overhead_s)
+    }
 
-const SPELT_ALIKE_IN_LB4OMP: [Kind; 16] =
-    [Fsc, ModifiedFsc, Fac, Fac2, Tap, Tfss, Fiss, Viss, Pls, Wf, Awf, AwfB, AwfC, AwfD, AwfE, Af];
-
-/// What LB4OMP needs besides the schedule, or how its rule differs from ours.
-pub(crate) fn lb4omp_caveat(technique: Technique) -> Option<&'static str> {
-    match technique.kind() {
-        Fsc | Fac | Tap => Some("needs KMP_PROFILE_DATA, from a run with OMP_SCHEDULE=profiling"),
-        Wf | Awf => Some("needs KMP_WEIGHTS, with one weight per thread"),
-        Fiss | Viss | AwfB | AwfC | AwfD | AwfE | Af | ModifiedAf => {
-            Some("its constants differ, so its chunks are like ours but not the same")
-        }
-        _ => None,
+    /// libomp and LB4OMP make a call for each block of `static,k`. So there a block costs its worker
+    /// the runtime's overhead, unless a chunk overhead is given.
+    pub(crate) fn chunk_overhead_s(
+        self,
+        scenario: &Scenario,
+        technique: Technique,
+        overhead_s: f64,
+    ) -> f64 {
+        let given = scenario.overrides.as_deref();
+        let calls = self != Self::Libgomp && technique.kind() == Static && technique.has_least();
+        let is_assumed = calls && !given.is_some_and(|it| it.states_chunk_overhead);
+        let own = given.and_then(|it| find(&it.chunk_overheads_s, self.name()));
+        own.unwrap_or(if is_assumed { overhead_s } else { scenario.chunk_overhead_s })
     }
 }
+
+#[rustfmt::skip]
+const SPELT_ALIKE_IN_LB4OMP: [Kind; 17] = [
+    Fsc, ModifiedFsc, Fac, Fac2, Tap, Tfss, Fiss, Viss, Pls, Wf, Awf, AwfB, AwfC, AwfD, AwfE, Af, Bold,
+];

@@ -2,7 +2,11 @@
 
 use super::listed::Sizes;
 use super::sizing::Loop;
-use super::{adaptive, dealt, factoring, guided, measured, own, ramp, weighted};
+use super::{
+    adaptive, bold, dealt, factoring, formula, guided, lb4omp, measured, own, ramp, random, sorted,
+    weighted,
+};
+use crate::error::Result;
 
 /// Rules that share their code, and a compute pipeline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,8 +17,19 @@ pub(crate) enum Family {
     Weighted,
     Measured,
     Adaptive,
+    Bold,
+    Lb4omp,
+    /// It has no shader.
+    Stealing,
     /// Defined by the program, with no shader.
     Own,
+}
+
+impl Family {
+    /// Whether its rules have vector code, so that its runs can advance in lockstep.
+    pub fn has_lanes(self) -> bool {
+        matches!(self, Self::Listed | Self::Weighted | Self::Measured | Self::Adaptive)
+    }
 }
 
 /// The host works out logarithms and powers for these once, so that both engines get the same bits.
@@ -24,9 +39,15 @@ pub(crate) enum Constants {
     Ramp(ramp::Ramp),
     Guided(guided::Guided),
     Factoring(factoring::Factoring),
+    Random(random::Between),
+    Formula(formula::Bound),
+    Sorted(sorted::Cut),
     Weighted(weighted::Constants),
     Measured(measured::Constants),
     Adaptive(adaptive::Constants),
+    Bold(bold::Constants),
+    Lb4omp(lb4omp::Variant),
+    Stealing,
     Own(own::Definition),
 }
 
@@ -45,11 +66,16 @@ impl Plan {
             Constants::Dealt(_) => dealt::chunks(it),
             Constants::Ramp(ramp) => ramp.expected_chunks(it),
             Constants::Factoring(factoring) => factoring.expected_chunks(it),
+            Constants::Random(between) => between.expected_chunks(it),
+            Constants::Sorted(cut) => cut.most_chunks(it.least, it.tasks),
+            Constants::Stealing => it.tasks.div_ceil(it.least),
+            Constants::Lb4omp(lb4omp::Variant::Adaptive(_)) => it.chunks_at(8),
             Constants::Guided(guided::Guided::Gnu { .. })
+            | Constants::Lb4omp(_)
             | Constants::Weighted(_)
             | Constants::Measured(measured::Constants { is_batched: true, .. }) => it.chunks_at(1),
-            Constants::Guided(_) | Constants::Measured(_) | Constants::Own(_) => it.chunks_at(2),
             Constants::Adaptive(_) => it.chunks_at(3),
+            _ => it.chunks_at(2),
         };
         Self { constants, least: it.least, expected_chunks }
     }
@@ -57,22 +83,41 @@ impl Plan {
     pub fn family(&self) -> Family {
         match self.constants {
             Constants::Dealt(_) => Family::Dealt,
-            Constants::Ramp(_) | Constants::Guided(_) | Constants::Factoring(_) => Family::Listed,
+            Constants::Ramp(_)
+            | Constants::Guided(_)
+            | Constants::Factoring(_)
+            | Constants::Random(_)
+            | Constants::Formula(_)
+            | Constants::Sorted(_) => Family::Listed,
             Constants::Weighted(_) => Family::Weighted,
             Constants::Measured(_) => Family::Measured,
             Constants::Adaptive(_) => Family::Adaptive,
+            Constants::Bold(_) => Family::Bold,
+            Constants::Lb4omp(_) => Family::Lb4omp,
+            Constants::Stealing => Family::Stealing,
             Constants::Own(_) => Family::Own,
         }
     }
 
-    /// Empty unless the family is [`Family::Listed`].
-    pub fn sizes(&self, tasks: u32, workers: u32) -> Sizes {
+    /// The same plan, with weights that the host gives it.
+    pub fn with_given_weights(self) -> Self {
+        let constants = match self.constants {
+            Constants::Lb4omp(_) => Constants::Lb4omp(lb4omp::Variant::Given),
+            _ => Constants::Weighted(weighted::GIVEN),
+        };
+        Self { constants, ..self }
+    }
+
+    /// Empty unless the sizes follow from the plan, N and P. Only a formula can fail.
+    pub fn sizes(&self, tasks: u32, workers: u32) -> Result<Sizes> {
         let least = self.least;
-        match self.constants {
+        Ok(match self.constants {
             Constants::Ramp(it) => Sizes::list(least, tasks, it.rule(least, workers)),
             Constants::Guided(it) => Sizes::list(least, tasks, it.rule(least, workers)),
             Constants::Factoring(it) => Sizes::list(least, tasks, it.rule(workers)),
+            Constants::Random(it) => Sizes::list(least, tasks, it.rule()),
+            Constants::Formula(it) => it.sizes(least, tasks, workers)?,
             _ => Sizes::default(),
-        }
+        })
     }
 }

@@ -4,19 +4,22 @@ use std::ops::Range;
 use std::sync::mpsc::channel;
 
 use super::adaptive::Adaptive;
+use super::bold::Bold;
+use super::lb4omp::Lb4omp;
 use super::measured::Measured;
 use super::name::Technique;
 use super::own::{Definition, Own, Request};
 use super::plan::Constants;
 use super::rule::{Report, Rule};
-use super::weighted::{self, History, Tally, Weighted};
-use crate::error::{Result, refuse};
+use super::stealing::Stretches;
+use super::weighted::{History, Tally, Weighted};
+use crate::error::{Error, Result, refuse};
 use crate::scenario::Scenario;
 
 /// Hands out the tasks of a real loop, with the rule that the engines simulate.
 ///
 /// The scenario says what the technique may know in advance. Most need only the numbers of tasks and
-/// workers; FSC, FAC and TAP read the spread of the costs, and WF the speeds. Threads share a scheduler
+/// workers; FSC, FAC, TAP and BOLD read the spread of the costs, LPT and BinLPT each cost, and WF the speeds. Threads share a scheduler
 /// through a `Mutex`, as in `examples/agent.rs`.
 ///
 /// ```
@@ -34,7 +37,8 @@ use crate::scenario::Scenario;
 pub struct Scheduler {
     technique: Technique,
     scenario: Scenario,
-    chunks: Chunks,
+    /// An error if the rule cannot cut this loop.
+    chunks: Result<Chunks>,
     /// For each worker: the size of the chunk that it has, and what it has done in this loop.
     held: Vec<u32>,
     tallies: Vec<Tally>,
@@ -48,7 +52,7 @@ type Chunks = Box<dyn FnMut(usize, &Report<f64>) -> Range<u32> + Send>;
 impl Scheduler {
     /// A scheduler at the start of its loop.
     pub fn new(technique: Technique, scenario: &Scenario) -> Self {
-        Self::with_history(technique, scenario.clone(), None)
+        Self::with_history(technique, technique.priced(scenario), None)
     }
 
     fn with_history(technique: Technique, scenario: Scenario, history: Option<History>) -> Self {
@@ -61,7 +65,7 @@ impl Scheduler {
     /// The tasks that `worker` does next, or `None` when none are left for it.
     ///
     /// The times are of its last chunk: how long it computed, and how long it had waited for that chunk.
-    /// They are ignored with its first request. Only the AWF family, AF, mAF and your own rules read them.
+    /// They are ignored with its first request. Only the AWF family, AF, mAF, BOLD and your own rules read them.
     pub fn next_chunk(
         &mut self,
         worker: usize,
@@ -81,7 +85,7 @@ impl Scheduler {
         }
         let (tasks, delay_s, end_s) = (held.into(), waited_s, computed_s);
         let report = Report { tasks, arrival_s: 0.0, delay_s, start_s: 0.0, end_s };
-        let chunk = (self.chunks)(worker, &report);
+        let chunk = self.chunks.as_mut().map_err(|error| error.clone())?(worker, &report);
         self.held[worker] = chunk.end - chunk.start;
         Ok(Some(chunk).filter(|it| !it.is_empty()))
     }
@@ -94,10 +98,13 @@ impl Scheduler {
     }
 }
 
-fn chunks(technique: Technique, scenario: &Scenario, history: &Option<History>) -> Chunks {
+fn chunks(technique: Technique, scenario: &Scenario, history: &Option<History>) -> Result<Chunks> {
     let (plan, tasks, workers) = (technique.plan(scenario), scenario.tasks(), scenario.workers());
-    let least = f64::from(plan.least);
-    match plan.constants {
+    let weights = history.as_ref().map(History::weights).or(technique.given_weights(scenario));
+    let plan = if weights.is_some() { plan.with_given_weights() } else { plan };
+    let rates = || weights.unwrap_or_else(|| scenario.platform.first_rates().into());
+    let (least, named) = (f64::from(plan.least), |error: Error| error.at(technique));
+    Ok(match plan.constants {
         Constants::Dealt(blocks) => {
             let mut next_blocks: Vec<u32> = (0..workers).collect();
             Box::new(move |worker, _| {
@@ -107,8 +114,20 @@ fn chunks(technique: Technique, scenario: &Scenario, history: &Option<History>) 
                 first..first + blocks.size_of(block, tasks - first)
             })
         }
-        Constants::Ramp(_) | Constants::Guided(_) | Constants::Factoring(_) => {
-            let repeats = plan.sizes(tasks, workers).repeats.into_iter();
+        Constants::Sorted(cut) => {
+            let mut chunks = cut.chunks(plan.least, &scenario.workload).map_err(named)?.into_iter();
+            Box::new(move |_, _| chunks.next().unwrap_or_default())
+        }
+        Constants::Stealing => {
+            let mut stretches = Stretches::new(tasks, workers, plan.least);
+            Box::new(move |worker, _| stretches.take(worker).unwrap_or_default().0)
+        }
+        Constants::Ramp(_)
+        | Constants::Guided(_)
+        | Constants::Factoring(_)
+        | Constants::Random(_)
+        | Constants::Formula(_) => {
+            let repeats = plan.sizes(tasks, workers).map_err(named)?.repeats.into_iter();
             let mut sizes = repeats.flat_map(|it| std::iter::repeat_n(it.size, it.count as usize));
             let mut done = 0;
             Box::new(move |_, _| {
@@ -117,12 +136,12 @@ fn chunks(technique: Technique, scenario: &Scenario, history: &Option<History>) 
                 first..done
             })
         }
-        Constants::Weighted(constants) => {
-            let (constants, rates) = match history {
-                Some(history) => (weighted::GIVEN, history.weights()),
-                None => (constants, scenario.platform.first_rates().into()),
-            };
-            by_rule(Weighted::new(0.0, [constants], least, [rates]), least, scenario)
+        Constants::Weighted(it) => {
+            by_rule(Weighted::new(0.0, [it], least, [rates()]), least, scenario)
+        }
+        Constants::Bold(it) => by_rule(Bold::new(it, least, tasks, workers), least, scenario),
+        Constants::Lb4omp(it) => {
+            by_rule(Lb4omp::new(it, plan.least, tasks, rates()), least, scenario)
         }
         Constants::Measured(it) => {
             by_rule(Measured::new(0.0, [it], least, workers), least, scenario)
@@ -131,7 +150,7 @@ fn chunks(technique: Technique, scenario: &Scenario, history: &Option<History>) 
         Constants::Own(it) => {
             by_rule(Own::new(on_own_thread(it, scenario), workers), least, scenario)
         }
-    }
+    })
 }
 
 fn by_rule(

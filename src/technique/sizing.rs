@@ -9,15 +9,47 @@ pub(super) struct Loop<'a> {
     pub scenario: &'a Scenario,
     pub tasks: u32,
     pub workers: u32,
-    /// The technique's parameter, in tasks.
-    pub parameter: Option<u32>,
+    /// What follows the comma in the technique's name, in tasks.
+    pub given_least: Option<u32>,
     pub least: u32,
+    /// The rule's parameter, unless it has none or its default depends on the loop.
+    pub parameter: Option<f64>,
 }
 
 impl Loop<'_> {
     /// ceil(N / (d·P))
     pub fn share(&self, d: u32) -> u32 {
-        self.tasks.div_ceil(d * self.workers)
+        self.tasks.div_ceil(self.workers).div_ceil(d)
+    }
+
+    /// The parameter of a rule that has a fixed default for it.
+    pub fn setting(&self) -> f64 {
+        self.parameter.expect("the table gives the rule a parameter with a default")
+    }
+
+    /// μ
+    pub fn mean_s(&self) -> f64 {
+        self.scenario.workload.mean_flop() / self.scenario.platform.mean_speed()
+    }
+
+    /// σ
+    pub fn sd_s(&self) -> f64 {
+        self.scenario.workload.sd_flop() / self.scenario.platform.mean_speed()
+    }
+
+    pub fn cv(&self) -> f64 {
+        self.scenario.workload.cv()
+    }
+
+    /// μ as LB4OMP reads it from its profile, which has about six digits: in whole microseconds.
+    /// Below one it divides by 0, and we take the true mean.
+    pub fn lb4omp_mean_s(&self) -> f64 {
+        let whole_us = (self.mean_s() * 1e6 * (1.0 + 1e-6)).floor();
+        if whole_us > 0.0 { whole_us / 1e6 } else { self.mean_s() }
+    }
+
+    pub fn lb4omp_cv(&self) -> f64 {
+        self.sd_s() / self.lb4omp_mean_s()
     }
 
     /// About how many chunks a rule makes that gives each worker so many whenever the tasks left halve.

@@ -28,17 +28,25 @@ pub(crate) fn by_rate_at(platform: &Platform, time_s: f64) -> Weights {
     relative(rates.into_iter())
 }
 
-/// A worker's tasks and computing time in one loop.
+/// `KMP_WEIGHTS`: the rates at time 0 over their mean, to four decimals.
+pub(super) fn for_lb4omp(platform: &Platform) -> Weights {
+    let weights = relative(platform.first_rates().iter().copied().map(Some));
+    weights.iter().map(|weight| (1e4 * weight).round() / 1e4).collect()
+}
+
+/// A worker's tasks and computing time in one loop, and the end of its last chunk.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Tally {
     pub tasks: u32,
     pub seconds: f64,
+    pub end_s: f64,
 }
 
 impl Tally {
     pub fn add(&mut self, tasks: u32, start_s: f64, end_s: f64) {
         self.tasks += tasks;
         self.seconds += end_s - start_s;
+        self.end_s = end_s;
     }
 }
 

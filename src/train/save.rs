@@ -14,7 +14,7 @@ use crate::selector::Selector;
 use crate::selector::model::{DESCRIPTION, Description, FORMAT, Model, WEIGHTS};
 use crate::selector::predictor::Body;
 use crate::selector::trees::Node;
-use crate::technique::Technique;
+use crate::technique::{Technique, formulas};
 
 pub(super) fn is_model_file(name: &str) -> bool {
     name == DESCRIPTION || name == WEIGHTS
@@ -57,12 +57,15 @@ impl Selector {
         let (Model { feature_set, features, techniques: all, predictor, .. }, kept) =
             (&self.0, self.techniques(techniques)?);
         let indices: Vec<usize> = (0..all.len()).filter(|&at| kept.contains(&all[at])).collect();
-        let metadata = [
+        let mut metadata = vec![
             ("feature_set", feature_set.to_string()),
             ("features", json!(features).to_string()),
             ("techniques", json!(kept).to_string()),
             ("format", FORMAT.version().to_string()),
         ];
+        if kept.iter().any(|it| it.formula().is_some()) {
+            metadata.push(("define", json!(formulas(&kept)).to_string()));
+        }
         let bytes = onnx::selector(predictor, all.len(), &indices, &metadata);
         Output::file(file.as_ref(), force)?.commit_file(&bytes)
     }

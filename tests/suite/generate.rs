@@ -19,6 +19,7 @@ pub struct Plain {
     pub workers: Vec<Worker>,
     pub overhead_s: f64,
     pub delay_s: f64,
+    pub chunk_overhead_s: f64,
 }
 
 impl Plain {
@@ -36,6 +37,7 @@ impl Plain {
         let workers: Vec<_> =
             self.workers.iter().map(|worker| worker.speed).zip(&profiles).collect();
         Scenario::new(workload, Platform::new(&workers).unwrap(), self.overhead_s, self.delay_s)
+            .and_then(|it| it.with_chunk_overhead(self.chunk_overhead_s))
             .unwrap()
     }
 }
@@ -79,7 +81,7 @@ impl Dice {
         let (kinds, step_s) = (1 + self.below(4), self.log(2e-4, 0.1));
         let workers = (0..workers).map(|_| self.worker(kinds, step_s, ties)).collect();
         let mut time = || if ties { self.below(3) as f64 * 5e-4 } else { self.log(1e-8, 3e-3) };
-        Plain { costs, workers, overhead_s: time(), delay_s: time() }
+        Plain { costs, workers, overhead_s: time(), delay_s: time(), chunk_overhead_s: 0.0 }
     }
 
     fn worker(&mut self, kinds: usize, step_s: f64, ties: bool) -> Worker {

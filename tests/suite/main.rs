@@ -25,9 +25,15 @@ mod commands;
 #[cfg(feature = "cli")]
 mod faults;
 #[cfg(feature = "cli")]
+mod formulas;
+#[cfg(feature = "cli")]
+mod further_rules;
+#[cfg(feature = "cli")]
 mod job_policies;
 #[cfg(feature = "cli")]
 mod jobs;
+#[cfg(feature = "cli")]
+mod merging;
 #[cfg(feature = "cli")]
 mod mutated_files;
 #[cfg(feature = "cli")]
@@ -42,6 +48,7 @@ mod released;
 mod rsm;
 #[cfg(feature = "cli")]
 mod scheduler;
+#[cfg(feature = "cli")]
 mod selector;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod shared_nodes;

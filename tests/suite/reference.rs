@@ -55,6 +55,13 @@ struct Master<'a> {
     plain: &'a Plain,
     name: &'a str,
     m: i64,
+    /// The rule's parameter, if its name gives one.
+    value: Option<f64>,
+    /// When each worker last sent a request, and when and for what size it sent the one before.
+    sent: Vec<f64>,
+    running: Vec<(f64, i64)>,
+    /// For LB4OMP's AF: what is due of each worker's size, its parts, and the reports that it has shared.
+    parts: Vec<(i64, i64, usize)>,
     /// Each worker's `(tasks, seconds)`.
     reports: Vec<Vec<(f64, f64)>>,
     held: i64,
@@ -80,7 +87,22 @@ impl Master<'_> {
         let sigma = if n == 1 { 0.0 } else { sigma };
         let f = (n / (2 * p)).max(1);
         let d = (f - m.min(f)) / (up(2 * n, f + m.min(f)).max(2) - 1);
+        let value = |default: f64| self.value.unwrap_or(default);
+        let probe = |default: f64| up(n, value(default) as i64 * p);
+        let (awf_probe, af_probe, halved) = (probe(10.0), probe(20.0), up(n, (2 * p) << j.min(40)));
         match self.name {
+            "BOLD" => self.bold(w, rf, mu, sigma) as i64,
+            "WF-LB4OMP" | "AWF-LB4OMP" | "FAC2-LB4OMP" if self.value.is_none() => halved,
+            "WF-LB4OMP" => {
+                ((self.weight(w).unwrap() * 1e4).round() / 1e4 * halved as f64).ceil() as i64
+            }
+            "AWF-B-LB4OMP" | "AWF-D-LB4OMP" => {
+                (self.weight(w).unwrap_or(1.0) * halved as f64).ceil() as i64
+            }
+            "AWF-C-LB4OMP" | "AWF-E-LB4OMP" => {
+                self.weight(w).map_or(up(n, 2 * p), |it| (it * up(r, 2 * p) as f64).ceil() as i64)
+            }
+            "AF-LB4OMP" | "mAF-LB4OMP" => self.in_tenths(w, r),
             "SS" => m,
             "FSC" if sigma == 0.0 || p == 1 => up(n, p),
             "FSC" => {
@@ -114,32 +136,38 @@ impl Master<'_> {
                 self.held
             }
             "TAP" => {
-                let (t, v) = (rf / pf, 1.3 * sigma / mu);
+                let (t, v) = (rf / pf, value(1.3) * sigma / mu);
                 (t + v * v / 2.0 - v * (2.0 * t + v * v / 4.0).sqrt()).ceil() as i64
             }
-            "FISS" => (n / (5 * p)).max(1) + j * (2 * n / (15 * p)),
-            "VISS" => 2 * (n / (4 * p)).max(1) - up((n / (4 * p)).max(1), 1 << j.min(40)),
+            "FISS" => {
+                let b = value(3.0) as i64;
+                (n / ((b + 2) * p)).max(1) + j * (4 * n / ((b + 2) * p * b * (b - 1)))
+            }
+            "VISS" => {
+                let first = (n / (value(4.0) as i64 * p)).max(1);
+                2 * first - up(first, 1 << j.min(40))
+            }
             "PLS" => {
                 if i < p {
-                    up(n, 2 * p)
+                    (value(0.5) * nf / pf).ceil() as i64
                 } else {
                     up(r, p)
                 }
             }
             "AWF-C" | "AWF-E" => {
-                self.weight(w).map_or(up(n, 10 * p), |it| near(it * up(r, 2 * p) as f64))
+                self.weight(w).map_or(awf_probe, |it| near(it * up(r, 2 * p) as f64))
             }
             "WF" | "AWF" | "AWF-B" | "AWF-D" => {
                 if self.budget <= 0 {
                     self.held = up(r, 2 * p);
                     self.budget = r.min(p * self.held);
                 }
-                let wanted = self.weight(w).map_or(up(n, 10 * p), |it| near(it * self.held as f64));
+                let wanted = self.weight(w).map_or(awf_probe, |it| near(it * self.held as f64));
                 let size = wanted.min(self.budget).max(m);
                 self.budget -= size;
                 size
             }
-            _ if self.reports[w].len() < 2 => up(n, 20 * p),
+            _ if self.reports[w].len() < 2 => af_probe,
             _ => {
                 let moments = |reports: &Vec<(f64, f64)>| {
                     let mu = reports.iter().map(|it| it.1).sum::<f64>()
@@ -159,6 +187,62 @@ impl Master<'_> {
         }
     }
 
+    /// Hagerup's algorithm as he prints it, with the tasks that have not run counted afresh.
+    fn bold(&mut self, w: usize, left: f64, mu: f64, sigma: f64) -> f64 {
+        let (plain, p) = (self.plain, self.sent.len() as f64);
+        let h = (plain.overhead_s + 2.0 * plain.delay_s + plain.chunk_overhead_s).max(1e-9);
+        let others = || {
+            self.running.iter().enumerate().filter(|it| it.0 != w).map(|it| (it.1.0, it.1.1 as f64))
+        };
+        let unfinished = left + others().map(|it| it.1).sum::<f64>();
+        let run: f64 = others().map(|(asked, k)| (self.sent[w] - asked) * k / (k * mu + h)).sum();
+        let (a, c1) = (2.0 * (sigma / mu).powi(2), h / (mu * 2f64.ln()));
+        let (b, c2) = (
+            if a > 0.0 { 8.0 * a * (8.0 * a).ln() } else { 0.0 },
+            std::f64::consts::TAU.sqrt() * c1,
+        );
+        let (q, r) = (left / p, left.max(unfinished - run));
+        let (t, v) = (r / p, q / (b + q));
+        let d = left / (1.0 + 1.0 / q.ln() - v);
+        if q <= 1.0 || d <= c2 {
+            return if q <= 1.0 { 1.0 } else { t };
+        }
+        let s = a * (d.ln() - c2.ln()) * (1.0 + unfinished / (r * p));
+        let w = if b > 0.0 { (v * q.ln()).ln() + b.ln() } else { q.ln().ln() };
+        t.min(t + (c1 * w).max(0.0) + s / 2.0 - (s * (t + s / 4.0)).sqrt())
+    }
+
+    /// LB4OMP's AF. A worker shares its mean and variance when it has had all of a size.
+    fn in_tenths(&mut self, w: usize, left: i64) -> i64 {
+        if self.parts[w].0 <= 0 {
+            self.parts[w].2 = self.reports[w].len();
+            let moments = |of: usize| {
+                let each =
+                    Vec::from_iter(self.reports[of][..self.parts[of].2].iter().map(|(k, t)| t / k));
+                let mean = each.iter().sum::<f64>() / each.len() as f64;
+                (
+                    mean,
+                    each.iter().map(|it| (it - mean).powi(2)).sum::<f64>()
+                        / (each.len() as f64 - 1.0).max(1.0),
+                )
+            };
+            let all = || {
+                (0..self.sent.len()).map(|of| moments(if self.parts[of].2 > 0 { of } else { w }))
+            };
+            let d: f64 = all().map(|(mean, variance)| variance / mean).sum();
+            let tr = left as f64 / all().map(|it| 1.0 / it.0).sum::<f64>();
+            let size = ((d + 2.0 * tr - (d * d + 4.0 * d * tr).sqrt()) / (2.0 * moments(w).0))
+                .ceil() as i64;
+            let due = if self.parts[w].2 == 0 { 100 } else { size };
+            (self.parts[w].0, self.parts[w].1) =
+                (due, if due < 10 { due } else { due / 10 }.max(self.m));
+        }
+        let (due, part, _) = self.parts[w];
+        let size = if (1..part).contains(&(due - part)) { due } else { part };
+        self.parts[w].0 -= size;
+        size
+    }
+
     /// `None` for a worker that gets a probe.
     fn weight(&self, w: usize) -> Option<f64> {
         let measured = |reports: &Vec<(f64, f64)>| {
@@ -171,7 +255,7 @@ impl Master<'_> {
             |worker| stretches(worker).find(|it| it.1 > 0.0).map(|it| it.2 * worker.speed);
         let rates: Vec<Option<f64>> = match self.name {
             "AWF" => return Some(1.0),
-            "WF" => self.plain.workers.iter().map(at_start).collect(),
+            "WF" | "WF-LB4OMP" => self.plain.workers.iter().map(at_start).collect(),
             _ => self.reports.iter().map(measured).collect(),
         };
         let mean = rates.iter().flatten().sum::<f64>() / rates.iter().flatten().count() as f64;
@@ -188,6 +272,9 @@ pub fn simulate(plain: &Plain, technique: &str) -> (f64, Vec<u32>) {
         Some(d) => n.div_ceil(d.parse::<usize>().unwrap() * p),
         None => text.parse().unwrap(),
     });
+    let (name, value) = name
+        .split_once(':')
+        .map_or((name, None), |it| (it.0, it.1.split_once('=').unwrap().1.parse().ok()));
     let (mut sizes, mut next, mut t_par) = (Vec::new(), 0, 0.0_f64);
     if name == "STATIC" {
         let mut work = vec![0.0; p];
@@ -197,26 +284,68 @@ pub fn simulate(plain: &Plain, technique: &str) -> (f64, Vec<u32>) {
             sizes.push(size as u32);
             next += size;
         }
-        let start = |w: usize| 2.0 * plain.delay_s + (w + 1) as f64 * plain.overhead_s;
+        let blocks = |w: usize| (w..sizes.len()).step_by(p).count() as f64;
+        let start = |w: usize| {
+            2.0 * plain.delay_s
+                + (w + 1) as f64 * plain.overhead_s
+                + blocks(w) * plain.chunk_overhead_s
+        };
         let ends = (0..p.min(sizes.len())).map(|w| finish(&plain.workers[w], start(w), work[w]));
         return (ends.fold(0.0, f64::max), sizes);
     }
     let m = least.unwrap_or(1) as i64;
-    let mut master = Master { plain, name, m, reports: vec![Vec::new(); p], held: 0, budget: 0 };
-    let (mut sent, mut reports, mut free) = (vec![0.0_f64; p], vec![None; p], 0.0_f64);
+    let (sent, running, parts) = (vec![0.0; p], vec![(0.0, 0); p], vec![(0, 0, 0); p]);
+    let mut master = Master {
+        plain,
+        name,
+        m,
+        value,
+        sent,
+        running,
+        parts,
+        reports: vec![Vec::new(); p],
+        held: 0,
+        budget: 0,
+    };
+    let (mut reports, mut free, mut sorted) =
+        (vec![None; p], 0.0_f64, sorted(plain, name, m as usize, value));
     while next < n {
-        let w = (0..p).min_by(|&a, &b| sent[a].total_cmp(&sent[b])).unwrap();
+        let w = (0..p).min_by(|&a, &b| master.sent[a].total_cmp(&master.sent[b])).unwrap();
         master.reports[w].extend(reports[w].take());
-        let size =
-            (master.size(w, (n - next) as i64, sizes.len() as i64).max(m) as usize).min(n - next);
-        free = free.max(sent[w] + plain.delay_s) + plain.overhead_s;
-        let start = free + plain.delay_s;
-        let end = finish(&plain.workers[w], start, plain.costs[next..next + size].iter().sum());
-        let since = if ["AWF-D", "AWF-E", "mAF"].contains(&name) { sent[w] } else { start };
-        reports[w] = Some((size as f64, (end - since).max(1e-9)));
-        (sent[w], t_par) = (end, t_par.max(end));
+        let tasks = sorted.pop().unwrap_or_else(|| {
+            let size = master.size(w, (n - next) as i64, sizes.len() as i64).max(m) as usize;
+            &plain.costs[next..n.min(next + size)]
+        });
+        let (size, sent) = (tasks.len(), master.sent[w]);
+        free = free.max(sent + plain.delay_s) + plain.overhead_s;
+        let start = free + plain.delay_s + plain.chunk_overhead_s;
+        let end = finish(&plain.workers[w], start, tasks.iter().sum());
+        let is_round_trip = ["AWF-D", "AWF-E", "mAF"].iter().any(|it| name.starts_with(it));
+        reports[w] =
+            Some((size as f64, (end - if is_round_trip { sent } else { start }).max(1e-9)));
+        (master.sent[w], master.running[w], t_par) = (end, (sent, size as i64), t_par.max(end));
         sizes.push(size as u32);
         next += size;
     }
     (t_par, sizes)
+}
+
+/// The chunks of LPT and BinLPT, with the dearest last.
+fn sorted<'a>(plain: &'a Plain, name: &str, m: usize, value: Option<f64>) -> Vec<&'a [f64]> {
+    let (work, bins) = (
+        |tasks: &[f64]| tasks.iter().sum::<f64>(),
+        value.unwrap_or(4.0) as usize * plain.workers.len(),
+    );
+    let (mut rest, mut chunks) = (&plain.costs[..], Vec::new());
+    while name.ends_with("LPT") && !rest.is_empty() {
+        let is_full = |size: &usize| {
+            name == "LPT"
+                || chunks.len() + 1 < bins
+                    && work(&rest[..*size]) > work(&plain.costs) / bins as f64
+        };
+        let size = (m..rest.len()).find(is_full).unwrap_or(rest.len());
+        chunks.push(rest.split_off(..size).unwrap());
+    }
+    chunks.sort_by(|a, b| work(a).total_cmp(&work(b)));
+    chunks
 }

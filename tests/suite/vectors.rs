@@ -37,7 +37,7 @@ fn alike(dice: &mut Dice, count: usize, workers: usize, tasks: usize, ties: bool
         let (steps, step_s) = (9 + dice.below(40), 2f64.powi(dice.below(7) as i32 - 3));
         let workers = (0..workers).map(|_| worker(dice, load, steps, step_s, ties)).collect();
         let mut time = || if ties { [0.0, 0.0, 0.25][dice.below(3)] } else { dice.log(1e-6, 0.3) };
-        Plain { costs, workers, overhead_s: time(), delay_s: time() }
+        Plain { costs, workers, overhead_s: time(), delay_s: time(), chunk_overhead_s: time() }
     };
     (0..count).map(scenario).collect()
 }

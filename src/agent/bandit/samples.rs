@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::engine::on_cpu;
+use crate::engine::{Run, on_cpu};
 use crate::error::Result;
 use crate::scenario::random::{Generator, Seed, log_uniform, unit};
 use crate::scenario::shape::Shape;
@@ -111,9 +111,13 @@ fn gaps(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Vec<f32>> 
             let delay_s = stretch * round_s * (1.0 - masters) / 2.0;
             // AWF converges to the weights that WF is given, unless the workers' rates change.
             let taught = if free.platform.varies() { technique } else { technique.taught() };
-            libm::log(on_cpu(&Scenario { overhead_s, delay_s, ..free.clone() }, taught).t_par)
+            let run = Run::new(&Scenario { overhead_s, delay_s, ..free.clone() }, taught);
+            on_cpu(run).ok().map(|outcome| libm::log(outcome.t_par))
         };
-        let times: Vec<f64> = stand_ins.iter().map(log_time).collect();
+        // A formula that gives no number on a sample counts as the slowest there.
+        let times: Vec<Option<f64>> = stand_ins.iter().map(log_time).collect();
+        let worst = times.iter().flatten().copied().reduce(f64::max).unwrap_or(0.0);
+        let times: Vec<f64> = times.into_iter().map(|time| time.unwrap_or(worst)).collect();
         let best = times.iter().copied().fold(f64::MAX, f64::min);
         by_sample.extend(times.iter().map(|time| (time - best) as f32));
     }

@@ -43,6 +43,7 @@ fn serve<const N: usize, V: Lanes<N>>(
 ) -> Totals {
     let (scenario, chunks) = (&planned.run.scenario, planned.chunks() as usize);
     let (mut reader, delay_s) = (Reader::new(planned), zero.splat(scenario.delay_s));
+    let reply_s = zero.splat(scenario.reply_s());
     let (mut master_s, mut last_end_s, mut engaged_s) = (0.0, zero, 0.0);
     let lane_numbers = zero.gather(|lane| lane as f64);
     for block_start in (0..chunks).step_by(BLOCK) {
@@ -64,7 +65,7 @@ fn serve<const N: usize, V: Lanes<N>>(
             });
             let active = lane_numbers.less(zero.splat(f64::from(count as i32)));
             let end_s =
-                workers.finish_s(requester, zero.load(clocks_s) + delay_s, work_flop, active);
+                workers.finish_s(requester, zero.load(clocks_s) + reply_s, work_flop, active);
 
             let next_s = end_s + delay_s;
             if next_s.at_most(zero.splat(arrivals_s[N - 1])).any() {

@@ -7,15 +7,16 @@ use crate::scenario::Scenario;
 use crate::simd::Lanes;
 use crate::technique::dealt::Blocks;
 
-pub(super) fn run(run: &Run, sizes: Blocks, mut watch: Watch) -> Totals {
-    let Scenario { workload, platform, overhead_s, delay_s } = &run.scenario;
+pub(super) fn run(run: &Run, sizes: Blocks, all_blocks: u32, mut watch: Watch) -> Totals {
+    let Scenario { workload, platform, overhead_s, delay_s, chunk_overhead_s, .. } = &run.scenario;
     let (tasks, mut master_s) = (workload.tasks(), run.first_arrival_s());
-    let reply = |_| {
+    let reply = |worker: u32| {
         master_s += overhead_s;
-        (master_s + delay_s, 0.0)
+        let own_blocks = (all_blocks - worker).div_ceil(platform.workers());
+        (master_s + (delay_s + f64::from(own_blocks) * chunk_overhead_s), 0.0)
     };
     // Each worker's start, and the work dealt to it so far.
-    let mut dealt: Vec<(f64, f64)> = (0..platform.workers().min(tasks)).map(reply).collect();
+    let mut dealt: Vec<(f64, f64)> = (0..platform.workers().min(all_blocks)).map(reply).collect();
     let (mut next, mut blocks) = (0, 0);
     while next < tasks {
         for (worker, (start_s, work_flop)) in dealt.iter_mut().enumerate() {
@@ -36,7 +37,7 @@ pub(super) fn run(run: &Run, sizes: Blocks, mut watch: Watch) -> Totals {
     }
     // The workers end in the order of their last blocks, as they do in the shader.
     let mut totals = Totals { end_s: 0.0, chunks: blocks, engaged_s: 0.0 };
-    let served = dealt.len().min(blocks as usize);
+    let served = dealt.len();
     let first = blocks as usize % served;
     for worker in (first..served).chain(0..first) {
         let end_s = platform.finish_s(worker, dealt[worker].0, dealt[worker].1);

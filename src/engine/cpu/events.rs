@@ -57,6 +57,7 @@ fn event_loop<const N: usize, V: Lanes<N>>(
 ) -> [Option<Totals>; N] {
     let overhead_s = zero.gather(|lane| runs[lane].run.scenario.overhead_s);
     let delay_s = zero.gather(|lane| runs[lane].run.scenario.delay_s);
+    let reply_s = zero.gather(|lane| runs[lane].run.scenario.reply_s());
     let (mut master_s, mut last_end_s, mut engaged_s, mut count) = (zero, zero, zero, zero);
     let mut handed_out = [0; N];
     loop {
@@ -72,7 +73,7 @@ fn event_loop<const N: usize, V: Lanes<N>>(
         }
         let work_flop = chunks.next(worker, active);
         master_s = master_s.larger(arrival_s) + overhead_s;
-        let start_s = master_s + delay_s;
+        let start_s = master_s + reply_s;
         let end_s = workers.finish_s(requester, start_s, work_flop, active);
         requests.replace_first(requester, end_s + delay_s, active);
         last_end_s = V::select(active, last_end_s.larger(end_s), last_end_s);

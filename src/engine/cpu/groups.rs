@@ -16,7 +16,7 @@ const LARGE_PLATFORM_BYTES: usize = 1500 << 10;
 /// What the runs of a group must share; `None` for a run that goes alone.
 fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
     let (workers, family) = (run.scenario.workers(), plan.family());
-    let has_lanes = workers <= MOST_WORKERS && !matches!(family, Family::Dealt | Family::Own);
+    let has_lanes = workers <= MOST_WORKERS && family.has_lanes();
     has_lanes.then_some((workers, family))
 }
 

@@ -13,6 +13,7 @@ pub(super) mod groups;
 mod network;
 mod queue;
 mod rows;
+mod stealing;
 mod steps;
 mod tree;
 mod watch;
@@ -33,6 +34,8 @@ use super::planned::Planned;
 use super::run::Lists;
 use crate::simd::{InstructionSet, LANES, Lanes, Pair, each, vectorized};
 use crate::technique::adaptive::Adaptive;
+use crate::technique::bold::Bold;
+use crate::technique::lb4omp::Lb4omp;
 use crate::technique::measured::Measured;
 use crate::technique::weighted::Weighted;
 use crate::technique::{Constants, Family};
@@ -63,7 +66,8 @@ pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Tot
     let Planned { run, plan, .. } = planned;
     let (workers, arrival_s) = (run.scenario.workers(), run.first_arrival_s());
     match plan.constants {
-        Constants::Dealt(blocks) => dealt::run(run, blocks, watch),
+        Constants::Dealt(blocks) => dealt::run(run, blocks, planned.chunks(), watch),
+        Constants::Stealing => stealing::run(run, plan.least, watch),
         _ if has_batches(planned) && set != InstructionSet::Scalar && watch.is_none() => {
             let requests = Calendar::new(set, workers, arrival_s);
             vectorized!(set, zero => batches::run(zero, planned, requests))
@@ -76,12 +80,22 @@ pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Tot
 }
 
 fn on_queue(planned: &Planned, requests: impl Queue<1, f64>, watch: Watch) -> Totals {
-    let [totals] = match planned.plan.constants {
+    let (Planned { run, plan, .. }, runs) = (planned, [planned]);
+    let (tasks, workers) = (run.scenario.tasks(), run.scenario.workers());
+    let [totals] = match plan.constants {
         Constants::Own(definition) => {
-            let rule = definition.start(&planned.run.scenario);
-            serve(0.0, [planned], requests, Ruled::new(0.0, [planned], rule), watch)
+            let rule = definition.start(&run.scenario);
+            serve(0.0, runs, requests, Ruled::new(0.0, runs, rule), watch)
         }
-        _ => by_family(0.0, [planned], requests, watch),
+        Constants::Bold(constants) => {
+            let rule = Bold::new(constants, plan.least.into(), tasks, workers);
+            serve(0.0, runs, requests, Ruled::new(0.0, runs, rule), watch)
+        }
+        Constants::Lb4omp(variant) => {
+            let rule = Lb4omp::new(variant, plan.least, tasks, run.rates());
+            serve(0.0, runs, requests, Ruled::new(0.0, runs, rule), watch)
+        }
+        _ => by_family(0.0, runs, requests, watch),
     };
     totals.expect("the queue of a single run never gives up")
 }
@@ -150,6 +164,6 @@ fn by_family<const N: usize, V: Lanes<N>>(
             let rule = Adaptive::new(zero, constants!(Adaptive), workers);
             serve(zero, runs, requests, Ruled::new(zero, runs, rule), watch)
         }
-        Family::Dealt | Family::Own => unreachable!("these families have loops of their own"),
+        _ => unreachable!("the other families have no lanes"),
     }
 }

@@ -4,7 +4,6 @@
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Chunk {
     pub worker: usize,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub first_task: u32,
     pub tasks: u32,
     pub start_s: f64,

@@ -52,10 +52,12 @@ pub(crate) enum Kernel {
     Adaptive,
     WideDealt,
     WideListed,
+    Bold,
+    Lb4omp,
 }
 
 impl Kernel {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Dealt,
         Self::Listed,
         Self::Weighted,
@@ -63,6 +65,8 @@ impl Kernel {
         Self::Adaptive,
         Self::WideDealt,
         Self::WideListed,
+        Self::Bold,
+        Self::Lb4omp,
     ];
 
     pub fn is_wide(self) -> bool {
@@ -72,8 +76,8 @@ impl Kernel {
     /// The cells that its rule keeps for each worker.
     pub(super) fn worker_cells(self) -> u32 {
         match self {
-            Self::Measured => 2,
-            Self::Adaptive => 3,
+            Self::Measured | Self::Bold => 2,
+            Self::Adaptive | Self::Lb4omp => 3,
             _ => 0,
         }
     }

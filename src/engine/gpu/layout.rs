@@ -13,6 +13,7 @@ use super::record::{Record, record};
 use crate::engine::planned::Planned;
 use crate::scenario::Scenario;
 use crate::technique::Constants;
+use crate::technique::lb4omp::Variant;
 use crate::technique::rule::Clock;
 
 pub(crate) type Word = [u32; 2];
@@ -25,7 +26,7 @@ pub(super) const NO_TABLE: u32 = u32::MAX;
 /// The cells of a cache line.
 pub(super) const LINE: u32 = 8;
 /// The length of either kind of record.
-pub(crate) const RECORD_WORDS: u32 = 6;
+pub(crate) const RECORD_WORDS: u32 = 7;
 
 record! {
     pub(super) struct ScenarioRecord {
@@ -40,6 +41,7 @@ record! {
         task_flop: f64,
         overhead_s: f64,
         delay_s: f64,
+        reply_s: f64,
     }
 }
 
@@ -59,6 +61,7 @@ impl ScenarioRecord {
             task_flop: scenario.workload.max_flop(),
             overhead_s: scenario.overhead_s,
             delay_s: scenario.delay_s,
+            reply_s: scenario.reply_s(),
         }
     }
 }
@@ -66,7 +69,7 @@ impl ScenarioRecord {
 record! {
     pub(crate) struct PlanRecord {
         scenario_at: u32,
-        /// The list of sizes, or the weights.
+        /// The list of sizes, the weights, or BOLD's constants.
         rule_table_at: u32,
         least: u32,
         /// Exact for the dealt and the listed family, and a rough count for the others.
@@ -75,6 +78,7 @@ record! {
         pub workers: u32,
         unused: u32,
         first_arrival_s: f64,
+        chunk_overhead_s: f64,
         /// One of the records below.
         rule: [u32; 4],
     }
@@ -92,6 +96,7 @@ impl PlanRecord {
             unused: 0,
             rule: rule_record(plan.constants),
             first_arrival_s: run.first_arrival_s(),
+            chunk_overhead_s: run.scenario.chunk_overhead_s,
         }
     }
 }
@@ -106,6 +111,12 @@ record! {
         scale: f64,
     }
 
+    struct Lb4ompRule {
+        /// Its place in [`LB4OMP_VARIANTS`].
+        variant: u32,
+        times_round_trip: u32,
+    }
+
     struct AdaptingRule {
         probe: u32,
         times_round_trip: u32,
@@ -114,6 +125,8 @@ record! {
         largest: u32,
     }
 }
+
+const LB4OMP_VARIANTS: [&str; 5] = ["EQUAL", "GIVEN", "BATCHED", "CHUNKED", "ADAPTIVE"];
 
 fn rule_record(constants: Constants) -> [u32; 4] {
     let adapting = |probe, clock, is_batched: bool, largest| {
@@ -127,6 +140,16 @@ fn rule_record(constants: Constants) -> [u32; 4] {
         Constants::Weighted(it) => cast([WeightedRule { scale: it.scale.0 }; 2]),
         Constants::Measured(it) => adapting(it.probe, it.clock, it.is_batched, 0),
         Constants::Adaptive(it) => adapting(it.probe, it.clock, false, it.largest),
+        Constants::Lb4omp(it) => {
+            let variant = match it {
+                Variant::Equal => 0,
+                Variant::Given => 1,
+                Variant::Batched(_) => 2,
+                Variant::Chunked(_) => 3,
+                Variant::Adaptive(_) => 4,
+            };
+            cast([Lb4ompRule { variant, times_round_trip: it.times_round_trip().into() }; 2])
+        }
         _ => [0; 4],
     }
 }
@@ -136,6 +159,7 @@ pub(super) fn wgsl(kernel: Kernel) -> String {
     let rule = match kernel {
         Kernel::Dealt | Kernel::WideDealt => DealtRule::in_tables("Rule"),
         Kernel::Weighted => WeightedRule::in_tables("Rule"),
+        Kernel::Lb4omp => Lb4ompRule::in_tables("Rule"),
         _ => AdaptingRule::in_tables("Rule"),
     };
     let constants = [
@@ -149,12 +173,13 @@ pub(super) fn wgsl(kernel: Kernel) -> String {
         ("WORKER_CELLS", kernel.worker_cells()),
         ("RULE_AT", std::mem::offset_of!(PlanRecord, rule) as u32 / WORD_BYTES as u32),
     ];
+    let constants = constants.into_iter().chain(LB4OMP_VARIANTS.into_iter().zip(0..));
     let results = ResultsHeader::members().replace("u32", "atomic<u32>");
     format!(
         "{}{}{}{rule}struct Order {{ {} }}\n\
          struct Orders {{ {} cells: array<vec4<u32>> }}\n\
          struct Results {{ {results} items: array<vec4<u32>> }}\n",
-        constants.map(|(name, value)| format!("const {name} = {value}u;\n")).concat(),
+        String::from_iter(constants.map(|(name, value)| format!("const {name} = {value}u;\n"))),
         ScenarioRecord::in_tables("Scenario"),
         PlanRecord::in_tables("Plan"),
         Order::members(),

@@ -32,16 +32,17 @@ const MOST_SCENARIOS: u32 = 1 << 14;
 pub(super) struct Needs<'a> {
     runs: &'a [QueuedRun],
     kernels: &'a [Kernel],
-    /// The runs' lists of sizes and weights, each once.
+    /// The runs' lists of sizes, weights and constants, each once.
     rule_tables: Vec<&'a [Word]>,
     own_words: usize,
     state_lines: [u32; KERNELS],
 }
 
 fn rule_table(planned: &Planned) -> &[Word] {
-    match &planned.run.weights {
-        Some(weights) => cast_slice(weights),
-        None => cast_slice(planned.repeats()),
+    match (&planned.run.weights, &planned.bold) {
+        (Some(weights), _) => cast_slice(weights),
+        (_, Some(constants)) => cast_slice(std::slice::from_ref(&**constants)),
+        _ => cast_slice(planned.repeats()),
     }
 }
 

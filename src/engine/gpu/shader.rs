@@ -30,6 +30,8 @@ impl Kernel {
             Self::Weighted => shaders!("narrow", "events", "tree", "batch", "weighted"),
             Self::Measured => shaders!("narrow", "events", "tree", "batch", "measured"),
             Self::Adaptive => shaders!("narrow", "events", "tree", "adaptive"),
+            Self::Bold => shaders!("narrow", "events", "tree", "bold"),
+            Self::Lb4omp => shaders!("narrow", "events", "tree", "lb4omp"),
             Self::WideDealt => shaders!("wide", "dealt", "dealt_batches"),
             Self::WideListed => shaders!("wide", "events", "listed", "batches"),
         }

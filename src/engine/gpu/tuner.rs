@@ -89,7 +89,9 @@ impl Gpu {
 
     /// Compiles the kernels that most jobs need, so that no round waits for one.
     pub(crate) fn compile_all(&self, tuning: &Tuning, stops: &AtomicBool) -> Result<()> {
-        for kernel in Kernel::ALL.into_iter().take_while(|_| !stops.load(Relaxed)) {
+        let usual =
+            Kernel::ALL.into_iter().filter(|it| !matches!(it, Kernel::Bold | Kernel::Lb4omp));
+        for kernel in usual.take_while(|_| !stops.load(Relaxed)) {
             self.pipeline(Variant::new(kernel, 1, tuning));
         }
         self.check()
@@ -121,6 +123,8 @@ fn technique(kernel: Kernel) -> &'static str {
         Kernel::Adaptive => "AF",
         Kernel::WideDealt => "STATIC,1",
         Kernel::WideListed => "SS",
+        Kernel::Bold => "BOLD",
+        Kernel::Lb4omp => "AF-LB4OMP",
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Choice {
     /// The steps that a lane takes in one round, in the order of [`Kernel::ALL`]. They make each
     /// kernel take about as long as the others, so that none waits. Windows resets a device after
     /// 2 s, and lavapipe ends a lane's loops after 65,535 turns in all.
-    pub steps_by_kernel: [u32; 7],
+    pub steps_by_kernel: [u32; 9],
 }
 
 impl Choice {
@@ -32,7 +32,11 @@ impl Choice {
             arithmetic: Arithmetic::Soft32,
             lanes: if software { 1 << 10 } else { 1 << 16 },
             workgroup_size: 64,
-            steps_by_kernel: Kernel::ALL.map(|it| if it.is_wide() { 256 } else { 512 }),
+            steps_by_kernel: Kernel::ALL.map(|it| match it {
+                Kernel::Bold => 128,
+                _ if it.is_wide() => 256,
+                _ => 512,
+            }),
         }
     }
 
@@ -75,7 +79,7 @@ impl Tuning {
     /// Whether `auto` would never give the run to the device.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn leaves_to_cpu(&self, run: Run) -> bool {
-        let planned = Planner::default().plan(run);
+        let Ok(planned) = Planner::default().plan(run) else { return true };
         self.kernel(&planned).is_none_or(|kernel| self.is_too_long(&planned, kernel))
     }
 
@@ -86,7 +90,7 @@ impl Tuning {
     /// `None` for a technique with no shader.
     pub(super) fn kernel(&self, planned: &Planned) -> Option<Kernel> {
         // A batch has at most one chunk for each worker, so few workers leave most lanes idle.
-        let is_wide = !planned.run.lists_sizes
+        let is_wide = !(planned.run.lists_sizes || planned.run.tallies)
             && match planned.run.scenario.workers() {
                 4..64 => planned.chunks() / 8 >= self.wide_from,
                 64..=MOST_WIDE_WORKERS => planned.chunks() >= self.wide_from,
@@ -100,7 +104,9 @@ impl Tuning {
             Family::Weighted => Kernel::Weighted,
             Family::Measured => Kernel::Measured,
             Family::Adaptive => Kernel::Adaptive,
-            Family::Own => return None,
+            Family::Bold => Kernel::Bold,
+            Family::Lb4omp => Kernel::Lb4omp,
+            Family::Stealing | Family::Own => return None,
         })
     }
 }

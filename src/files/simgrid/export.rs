@@ -30,19 +30,21 @@ pub(crate) fn is_export_file(name: &str) -> bool {
         || (name.starts_with('w') && name.ends_with(".profile"))
 }
 
-/// Numbers are written with all their digits, so the export simulates to the same bits.
+/// Numbers are written with all their digits, so the export simulates to the same bits. The `further`
+/// settings go into the scenario file alone.
 pub(crate) fn write(
     out: Output,
     costs_flop: &[f64],
     hosts: &[Host],
     network: &Network,
+    further: &[(&str, toml::Value)],
 ) -> Result<()> {
     if hosts.iter().filter(|host| host.availability.is_some()).count() > MOST_PROFILES {
         refuse!(
             PastLimit: "more than {MOST_PROFILES} workers would need a profile file each; export a smaller machine"
         );
     }
-    let Network { overhead_s, latency_s, bandwidth, message_bytes } = network;
+    let Network { overhead_s, latency_s, bandwidth, message_bytes, .. } = network;
     let (mut host_lines, mut routes) = (String::new(), String::new());
     for (index, host) in hosts.iter().enumerate() {
         let (id, mut file) = (format!("w{index:05}"), String::new());
@@ -72,7 +74,7 @@ pub(crate) fn write(
         "# loopcast simulate --scenario scenario.toml\nformat = 1\ncosts = \"costs.txt\"\ncost_unit = \"flop\"\n\
          platform = \"platform.xml\"\nmaster = \"master\"\noverhead = {overhead_s:?}\nlatency = {latency_s:?}\n\
          bandwidth = {bandwidth:?}\nmessage_bytes = {message_bytes}\n"
-    );
+    ) + &lines(further.iter().map(|(key, value)| format!("{key} = {value}")));
     out.write("platform.xml", platform.as_bytes())?;
     out.write("scenario.toml", scenario.as_bytes())?;
     out.write("costs.txt", lines(costs_flop.iter()).as_bytes())?;

@@ -6,6 +6,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::report::document::{Block, Document};
 use crate::report::words::{count, time};
+use crate::study::{Advice, Means, Runtime};
 
 const BOX_PLOT: &str = "A dot is the mean. With several draws, a box holds the middle half and a line spans \
     them all. T_ideal is the time of a perfect split over workers of the highest peak speed.";
@@ -27,17 +28,22 @@ impl Verdict<'_> {
         page.push(Block::Table(self.standings()));
         page.heading("The first draw, up close");
         page.push(Block::AvailabilityKey(GANTT.to_owned()));
+        let Advice { best, libgomp, libomp, lb4omp_means, .. } = &self.advice;
+        let [gomp, omp] = [libgomp, libomp].map(|it| it.as_ref().map(|it| it.means));
+        let is_best = |it: Means| (it.technique, it.tau) == (best.technique, best.tau);
+        let mut advised = Runtime::ALL.into_iter().zip([gomp, omp, *lb4omp_means]);
+        let best_under = advised.find(|it| it.1.is_some_and(is_best)).map(|it| it.0);
         let runs = [
-            ("the best", Some(self.advice.best.technique)),
-            ("libgomp's best", self.advice.libgomp.as_ref().map(|it| it.means.technique)),
-            ("OpenMP's usual default", self.static_standing().map(|it| it.technique)),
+            ("the best", Some(best.technique), best_under),
+            ("libgomp's best", gomp.map(|it| it.technique), Some(Runtime::Libgomp)),
+            ("OpenMP's usual default", self.static_standing().map(|it| it.technique), None),
         ];
         let (tasks, workers) = self.study.source.size();
-        for (at, &(why, technique)) in runs.iter().enumerate() {
+        for (at, &(why, technique, runtime)) in runs.iter().enumerate() {
             let is_new = runs[..at].iter().all(|shown| shown.1 != technique);
             let Some(technique) = technique.filter(|_| is_new) else { continue };
-            let (run, name) =
-                (self.study.timeline(engine, technique)?, technique.sized(tasks, workers));
+            let run = self.study.timeline_under(engine, technique, runtime)?;
+            let name = technique.sized(tasks, workers);
             let (t_par, chunks) = (time(run.t_par), count(run.chunks.into()));
             page.push(Block::Subheading(format!("{name}, {why}: {t_par} in {chunks} chunks")));
             page.blocks.extend([gantt(&run, workers), busy(&run), sizes(&run)].map(Block::Wide));

@@ -1,11 +1,12 @@
 //! A selector's pick in sentences and a table.
 
+use super::verdict::with_variables;
 use crate::error::Result;
 use crate::report::document::Table;
 use crate::report::words::{figure, percent};
 use crate::study::{Expectation, Runtime, Selection, Study};
 use crate::technique::Technique;
-use crate::technique::openmp::{lb4omp_caveat, lb4omp_weights};
+use crate::technique::lb4omp_setup::{self, Variables};
 
 /// A selection, and how to have a runtime use its pick.
 pub(crate) struct Pick {
@@ -13,9 +14,9 @@ pub(crate) struct Pick {
     pub selection: Selection,
     /// The `OMP_SCHEDULE` of each runtime that has the pick.
     pub schedules: Vec<(Runtime, String)>,
-    /// LB4OMP's `KMP_WEIGHTS`, or else what to know about its rule.
-    pub weights: Option<String>,
-    caveat: Option<&'static str>,
+    /// What else LB4OMP needs, and what to know about its rule.
+    pub variables: Variables,
+    caveat: Option<String>,
 }
 
 impl Pick {
@@ -25,17 +26,27 @@ impl Pick {
         let runtimes = runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
         let schedule = |it: Runtime| Some((it, it.schedule(pick, tasks, workers)?));
         let schedules = runtimes.into_iter().filter_map(schedule).collect();
-        let is_lb4omp = runtime == Some(Runtime::Lb4omp);
-        let weights = if is_lb4omp { lb4omp_weights(pick, &study.draw(0)?) } else { None };
-        let caveat = lb4omp_caveat(pick).filter(|_| is_lb4omp && weights.is_none());
-        Ok(Self { study, selection, schedules, weights, caveat })
+        let mut own =
+            Self { study, selection, schedules, variables: Variables::new(), caveat: None };
+        if runtime == Some(Runtime::Lb4omp) {
+            let first = own.study.draw(0)?;
+            let theirs = lb4omp_setup::nearest(pick, &first);
+            own.variables =
+                theirs.map(|it| lb4omp_setup::variables(it, &first)).unwrap_or_default();
+            let other = theirs
+                .filter(|&it| it != pick)
+                .map(|it| format!("it runs {it}, which `simulate` can check"));
+            let remarks = theirs.map_or(Some(lb4omp_setup::UNSOUND), lb4omp_setup::caveat);
+            own.caveat =
+                other.into_iter().chain(remarks.map(str::to_owned)).reduce(|a, b| a + "; " + &b);
+        }
+        Ok(own)
     }
 
     /// Each runtime's name, and its schedule with whatever else that needs.
     pub fn settings(&self) -> impl Iterator<Item = (&str, String)> {
-        let weights = self.weights.as_ref().map(|it| format!(" KMP_WEIGHTS={it}"));
-        let further = weights.or(self.caveat.map(|it| format!(" ({it})"))).unwrap_or_default();
-        self.schedules.iter().map(move |(runtime, it)| (runtime.name(), format!("{it}{further}")))
+        let setting = |schedule| with_variables(schedule, &self.variables, self.caveat.as_deref());
+        self.schedules.iter().map(move |(runtime, schedule)| (runtime.name(), setting(schedule)))
     }
 
     pub fn text(&self) -> String {

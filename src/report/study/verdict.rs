@@ -11,6 +11,7 @@ use crate::study::ranking::TOLERANCE;
 use crate::study::{
     Advice, Change, Current, Limit, Notice, OverheadRange, Ranking, Standing, Study,
 };
+use crate::technique::lb4omp_setup::Variables;
 use crate::technique::openmp::Runtime;
 use crate::technique::{Technique, or_portfolio};
 
@@ -67,6 +68,7 @@ impl Verdict<'_> {
             Some(current) => changes(current),
             None => vec![self.use_this().unwrap_or_else(|| findings.remove(0))],
         };
+        findings.extend(self.lb4omp());
         findings.extend(self.advice.longest_first.as_ref().map(|it| match it.gain {
             WORTHWHILE.. => format!(
                 "Running the longest tasks first would save {}: {} with {}. --order-out writes that order.",
@@ -114,13 +116,23 @@ impl Verdict<'_> {
             let [gomp, omp] = [gomp, omp].map(|it| percent(it.gain_from_best));
             text += &format!(", which saves {gomp} over libgomp's best and {omp} over libomp's");
         }
-        let caveat = match (&advice.lb4omp_weights, advice.lb4omp_caveat) {
-            (Some(weights), _) if workers <= 64 => format!(", with KMP_WEIGHTS={weights}"),
-            (Some(_), _) => ", with the KMP_WEIGHTS that --json gives".to_owned(),
-            (_, caveat) => caveat.map_or(String::new(), |caveat| format!(" ({caveat})")),
-        };
-        text.extend(advice.lb4omp.iter().map(|it| format!(". LB4OMP spells it {it}{caveat}")));
         text + "."
+    }
+
+    fn lb4omp(&self) -> Option<String> {
+        let Advice { lb4omp, lb4omp_means, lb4omp_variables, lb4omp_caveat, best, .. } =
+            &self.advice;
+        let Some((schedule, means)) = lb4omp.as_ref().zip(*lb4omp_means) else {
+            return lb4omp_caveat
+                .map(|why| format!("Do not use {} with LB4OMP: {why}.", best.technique));
+        };
+        let (tasks, workers) = self.study.source.size();
+        Some(format!(
+            "With LB4OMP, set OMP_SCHEDULE={}. It then runs {}: {}.",
+            with_variables(schedule, lb4omp_variables, *lb4omp_caveat),
+            means.technique.sized(tasks, workers),
+            with_tau(means.t_par, means.tau)
+        ))
     }
 
     fn bound(&self) -> String {
@@ -177,20 +189,39 @@ impl Verdict<'_> {
         Table::of(&headings.concat(), results.iter().map(row))
     }
 
-    /// The standings of the leading techniques and the usual ones, with chunk sizes as numbers.
+    /// The standings of the leading techniques, the usual ones and any formulas, with chunk sizes as numbers.
     fn leaders(&self) -> Table {
         let Table { headings, rows: all } = self.standings();
         let (tasks, workers) = self.study.source.size();
         let mut rows: Vec<Vec<String>> = Vec::new();
         for (mut row, standing) in all.into_iter().zip(&self.ranking.results) {
             row[0] = standing.technique.sized(tasks, workers).to_string();
-            let is_wanted = rows.len() < LEADERS || USUAL.contains(&row[0].as_str());
+            let is_wanted = rows.len() < LEADERS
+                || USUAL.contains(&row[0].as_str())
+                || standing.technique.formula().is_some();
             if is_wanted && rows.iter().all(|shown| shown[0] != row[0]) {
                 rows.push(row);
             }
         }
         Table { headings, rows }
     }
+}
+
+/// A schedule, the further variables that LB4OMP needs for it, and what to do first.
+pub(super) fn with_variables(
+    schedule: &str,
+    variables: &Variables,
+    caveat: Option<&str>,
+) -> String {
+    let mut text = schedule.to_owned();
+    for (name, value) in variables.iter().filter_map(|it| Some((it.0, it.1.as_ref()?))) {
+        text += &format!(" {name}={}", if value.len() > 500 { "<see --json>" } else { value });
+    }
+    // The clock's rate is the only one that depends on the machine.
+    text.extend(
+        variables.iter().filter(|it| it.1.is_none()).map(|it| format!(" {}=<your MHz>", it.0)),
+    );
+    text + &caveat.map_or(String::new(), |caveat| format!(" ({caveat})"))
 }
 
 fn with_tau(time_s: f64, tau: f64) -> String {

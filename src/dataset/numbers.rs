@@ -1,0 +1,58 @@
+//! The numbers inside a scenario's settings, such as the `cv` of `gamma:mean=1ms,cv=2`, as columns.
+
+use crate::files::description::Description;
+use crate::scenario::units::{self, CostUnit};
+
+/// What the names of these columns start with. A scenario that lacks a parameter has no value there.
+pub(super) const PREFIX: &str = "drawn_";
+/// The keys whose values are a law and its parameters.
+pub(super) const LAW_KEYS: [&str; 4] = ["cost", "shape", "speed", "availability"];
+/// Of a mix such as `8x2Gf,16x1Gf`, so many kinds of worker get columns.
+const MOST_KINDS: usize = 4;
+
+/// The law's name, or nothing for a plain value or a mix.
+pub(super) fn law(text: &str) -> &str {
+    text.split(':')
+        .next()
+        .map(str::trim)
+        .filter(|it| it.starts_with(char::is_alphabetic))
+        .unwrap_or("")
+}
+
+/// Each number by its column's name, in seconds, flop and flop per second.
+pub(super) fn of(description: &Description) -> Vec<(String, f64)> {
+    let mut numbers = Vec::new();
+    let keys = LAW_KEYS.into_iter().chain(["tasks_per_worker", "availability_cycle"]);
+    for key in keys.chain(Description::technique_keys()) {
+        let Some(text) = description.text(key) else { continue };
+        let mut add = |name: &str, text: &str| {
+            let read =
+                units::cost(text).or_else(|_| units::flop_per_second(text).map(|it| (it, None)));
+            let Ok((value, unit)) = read else { return };
+            let is_time =
+                key.contains("overhead") || key == "cost" && unit == Some(CostUnit::SECONDS);
+            let words = [key, name.trim(), if is_time { "s" } else { "" }];
+            let name = Vec::from_iter(words.into_iter().filter(|it| !it.is_empty())).join("_");
+            let name = name.to_lowercase().replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+            numbers.push((format!("{PREFIX}{name}"), value));
+        };
+        if !LAW_KEYS.contains(&key) {
+            for (name, value) in text.split(';').map(|it| it.rsplit_once('=').unwrap_or(("", it))) {
+                add(name, value);
+            }
+            continue;
+        }
+        for (at, item) in text.split_once(':').map_or(text, |it| it.1).split(',').enumerate() {
+            match (item.split_once('='), item.split_once('x')) {
+                (Some((name, value)), _) => add(name, value),
+                (_, Some((count, speed))) if at < MOST_KINDS => {
+                    add(&format!("count_{}", at + 1), count);
+                    add(&format!("value_{}", at + 1), speed);
+                }
+                _ if at == 0 => add("value", item),
+                _ => {}
+            }
+        }
+    }
+    numbers
+}
