@@ -99,10 +99,10 @@ impl Study {
     pub(crate) fn draw(&self, index: u32) -> Result<Scenario> {
         let (recipe, mut sources) = (&self.source.recipe, sources(self.seed, index));
         if index == 0 || !recipe.costs.is_random() {
-            sources.workload = self.first.workload.clone();
+            sources.workload.1 = self.first.workload.1.clone();
         }
         if index == 0 || !recipe.machine.is_random() {
-            sources.platform = self.first.platform.clone();
+            sources.platform.1 = self.first.platform.1.clone();
         }
         recipe.draw(&sources)
     }

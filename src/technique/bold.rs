@@ -26,7 +26,7 @@ pub(super) fn constants(it: &Loop) -> Constants {
 }
 
 pub(super) fn lb4omp_constants(it: &Loop) -> Constants {
-    with(it.lb4omp_cv(), it.lb4omp_mean_s(), it.setting() / 1e6)
+    with(it.lb4omp_cv(), it.lb4omp_mean_us() / 1e6, it.setting() / 1e6)
 }
 
 /// The paper's constants, in the order in which `shaders/bold.wgsl` reads them.

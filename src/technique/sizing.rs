@@ -41,15 +41,15 @@ impl Loop<'_> {
         self.scenario.workload.cv()
     }
 
-    /// μ as LB4OMP reads it from its profile, which has about six digits: in whole microseconds.
-    /// Below one it divides by 0, and we take the true mean.
-    pub fn lb4omp_mean_s(&self) -> f64 {
-        let whole_us = (self.mean_s() * 1e6 * (1.0 + 1e-6)).floor();
-        if whole_us > 0.0 { whole_us / 1e6 } else { self.mean_s() }
+    /// μ as LB4OMP reads it from its profile: in whole microseconds. Below one it divides by 0, and
+    /// we keep the fraction.
+    pub fn lb4omp_mean_us(&self) -> f64 {
+        let mean_us = profiled_us(self.mean_s());
+        if mean_us < 1.0 { mean_us } else { mean_us.floor() }
     }
 
     pub fn lb4omp_cv(&self) -> f64 {
-        self.sd_s() / self.lb4omp_mean_s()
+        profiled_us(self.sd_s()) / self.lb4omp_mean_us()
     }
 
     /// About how many chunks a rule makes that gives each worker so many whenever the tasks left halve.
@@ -57,6 +57,11 @@ impl Loop<'_> {
         let halvings = self.share(1).div_ceil(self.least).ilog2() + 1;
         (per_halving * halvings * self.workers).min(self.tasks.div_ceil(self.least))
     }
+}
+
+/// A time as LB4OMP writes it in its profile: in microseconds, to six digits.
+fn profiled_us(time_s: f64) -> f64 {
+    format!("{:.5e}", time_s * 1e6).parse().expect("a number reads back")
 }
 
 /// A constant that is never NaN, so that plans can be the keys of a map.

@@ -200,7 +200,7 @@ fn an_export_simulates_to_the_same_bits() {
         };
         assert_eq!(run("--scenario x/scenario.toml"), run(&flags), "{machine}");
     }
-    assert_eq!(desk.json("techniques")["techniques"].as_array().map(Vec::len), Some(22));
+    assert_eq!(desk.json("techniques")["techniques"].as_array().map(Vec::len), Some(51));
     assert_eq!(desk.json("techniques")["portfolio"][33], json!("GSS-LLVM,/64"));
 }
 

@@ -88,7 +88,7 @@ impl Master<'_> {
         let f = (n / (2 * p)).max(1);
         let d = (f - m.min(f)) / (up(2 * n, f + m.min(f)).max(2) - 1);
         let value = |default: f64| self.value.unwrap_or(default);
-        let probe = |default: f64| up(n, value(default) as i64 * p);
+        let probe = |default: f64| up(n, (value(default) as i64).max(1) * p);
         let (awf_probe, af_probe, halved) = (probe(10.0), probe(20.0), up(n, (2 * p) << j.min(40)));
         match self.name {
             "BOLD" => self.bold(w, rf, mu, sigma) as i64,

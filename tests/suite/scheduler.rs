@@ -52,10 +52,16 @@ proptest! {
         for name in catalog.techniques().flat_map(|it| [it.to_string(), format!("{it},7")]) {
             let technique = catalog.parse(&name)?;
             let mut chunks = run_loop(&mut Scheduler::new(technique, &scenario), &scenario);
+            let mut sizes: Vec<u32> = chunks.iter().map(|it| it.end - it.start).collect();
+            let mut simulated = on_cpu(&[Run::new(&scenario, technique).with_sizes()]).remove(0).sizes;
+            // The engine does not hand these out one request at a time.
+            if name.starts_with("STATIC") || name.starts_with("STEAL") {
+                sizes.sort_unstable();
+                simulated.sort_unstable();
+            }
+            prop_assert_eq!(sizes, simulated, "{}", name);
             chunks.sort_by_key(|chunk| chunk.start);
             prop_assert!(chunks.iter().cloned().flatten().eq(0..scenario.tasks()), "{}", name);
-            let sizes: Vec<u32> = chunks.iter().map(|it| it.end - it.start).collect();
-            prop_assert_eq!(&sizes, &on_cpu(&[Run::new(&scenario, technique).with_sizes()])[0].sizes, "{}", name);
         }
     }
 }

@@ -275,3 +275,17 @@ fn agents_of_format_1_keep_what_they_learnt() {
         }
     }
 }
+
+#[test]
+fn a_dataset_of_format_1_takes_further_techniques() {
+    let desk = format_1();
+    let before = Dataset::open(desk.path("dataset")).unwrap();
+    let (columns, taus) = (before.columns().unwrap(), before.numbers("tau").unwrap());
+    let own = Vec::from_iter(before.techniques().iter().map(|it| format!("--technique {it}")));
+    desk.run(&format!("sweep sweep.toml --out dataset --technique BOLD {}", own.join(" ")));
+    let after = Dataset::open(desk.path("dataset")).unwrap();
+    let rows = after.texts("technique").unwrap().into_iter().zip(after.numbers("tau").unwrap());
+    assert_eq!(Vec::from_iter(rows.filter(|it| it.0 != "BOLD").map(|it| it.1)), taus);
+    assert_eq!((after.columns().unwrap(), after.techniques().len()), (columns, own.len() + 1));
+    desk.run("dataset rerun dataset --scenario 1");
+}

@@ -193,6 +193,14 @@ fn every_column_is_in_the_manual() {
     desk.run("sweep quick --out data --scenarios 1");
     let page = std::fs::read_to_string(repository("docs/datasets.md")).unwrap();
     for column in desk.json("dataset info data")["columns"].as_array().unwrap() {
-        assert!(page.contains(&format!("`{}`", column.as_str().unwrap())), "{column}");
+        let name = column.as_str().unwrap();
+        let is_drawn_number = name.starts_with("drawn_") && !name.ends_with("_law");
+        assert!(
+            page.contains(&format!(
+                "`{}`",
+                if is_drawn_number { "drawn_KEY_PARAMETER" } else { name }
+            )),
+            "{column}"
+        );
     }
 }

@@ -51,7 +51,7 @@ fn every_value_of_omp_schedule_is_read() {
         "simulate --costs c.txt --cost-unit s --workers 2 --overhead 0",
     );
     for (schedule, techniques) in [
-        ("nonmonotonic:dynamic,4", &["SS,4"][..]),
+        ("nonmonotonic:dynamic,4", &["SS,4", "STEAL,4"][..]),
         (" Monotonic : STATIC , 2", &["STATIC,2"]),
         ("nonmonotonic:guided,4", &["GSS,4", "GSS-LLVM,4"]),
         ("auto", &["STATIC", "GSS-LLVM"]),
