@@ -1,10 +1,5 @@
 // The master serves the request of `run.worker`. Twin of src/engine/cpu/events.rs.
-// The host adds WORKER_CELLS, and the family adds `rule_size` and `rule_note`.
-
-// The first of the cells that the rule keeps for the worker being served. They start at 0.
-fn worker_cell() -> u32 {
-    return LINE + WORKER_CELLS * run.worker;
-}
+// The family adds `rule_size` and `rule_note`.
 
 fn serve() -> Report {
     let size = min(max(rule_size(), plan.least), run.left);

@@ -21,10 +21,10 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>) {
         if allowed != 0u {
             let size = step();
             steps += 1u;
-            if (order.flags & LISTS_SIZES) != 0u {
+            if (order.flags & LISTS_SIZES) != 0u && (!FAILS || size != 0u) {
                 results.items[atomicAdd(&results.count, 1u)] = vec4(order.id, 0u, size, 0u);
             }
-            allowed = select(allowed - 1u, 0u, run.left == 0u);
+            allowed = select(allowed - 1u, 0u, has_ended());
             if allowed == 0u {
                 end_order();
             }

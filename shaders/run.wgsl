@@ -32,6 +32,16 @@ struct Run {
     scale: Real,
 }
 
+// What a kernel with FAILS keeps besides, in the rest of that cache line.
+struct Recovery {
+    lost_flop: Real,
+    repeated_flop: Real,
+    // The first chunk on the master's list, by its worker, and the length of the list.
+    first: u32,
+    listed: u32,
+    has_ended: u32,
+}
+
 alias Progress = array<vec4<u32>, PROGRESS_CELLS>;
 
 // What the lane is working on.
@@ -40,6 +50,11 @@ var<private> scenario: Scenario;
 var<private> plan: Plan;
 var<private> rule: Rule;
 var<private> run: Run;
+var<private> recovery: Recovery;
+
+fn has_ended() -> bool {
+    return select(run.left == 0u, recovery.has_ended != 0u, FAILS);
+}
 
 fn load(cell: u32) -> vec4<u32> {
     return state[order.state_at + cell];
@@ -91,20 +106,33 @@ fn take_order(index: u32) -> u32 {
         set_progress(Progress());
         run.left = scenario.tasks;
         run.arrival_s = plan.first_arrival_s;
+        recovery = Recovery();
     } else {
         set_progress(Progress(load(0u), load(1u), load(2u), load(3u), load(4u), load(5u)));
+        if FAILS {
+            let work = load(6u);
+            let list = load(7u);
+            recovery = Recovery(work.xy, work.zw, list.x, list.y, list.z);
+        }
     }
-    return select(order.flags & ALLOWED_STEPS, 0u, run.left == 0u);
+    return select(order.flags & ALLOWED_STEPS, 0u, has_ended());
 }
 
 // Saves the run's progress, and reports the run if it has ended.
 fn end_order() {
     let cells = progress();
     store(0u, cells[0]);
-    if run.left == 0u {
-        let item = atomicAdd(&results.count, 2u);
-        results.items[item] = vec4(order.id, run.chunks, run.end_s);
+    if FAILS {
+        store(6u, vec4(recovery.lost_flop, recovery.repeated_flop));
+        store(7u, vec4(recovery.first, recovery.listed, recovery.has_ended, 0u));
+    }
+    if has_ended() {
+        let item = atomicAdd(&results.count, 2u + u32(FAILS));
+        results.items[item] = vec4(order.id, run.chunks | select(0u, WITH_LOSSES, FAILS), run.end_s);
         results.items[item + 1u] = vec4(run.engaged_s, ZERO);
+        if FAILS {
+            results.items[item + 2u] = vec4(recovery.lost_flop, recovery.repeated_flop);
+        }
     } else {
         store(1u, cells[1]);
         store(2u, cells[2]);

@@ -48,7 +48,7 @@ mod version;
 pub use agent::Agent;
 pub use engine::{Backend, Engine, Outcome, Run, Usage};
 pub use error::{Error, ErrorKind, Result};
-pub use scenario::{Availability, Platform, Scenario, Workload};
+pub use scenario::{Availability, Platform, Recovery, Scenario, Workload};
 pub use simd::InstructionSet;
 pub use technique::own::Request;
 pub use technique::{Catalog, Scheduler, Technique};

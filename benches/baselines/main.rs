@@ -31,6 +31,8 @@ fn main() {
         ("plain", beside_plain),
         ("workers", scaling::with_workers),
         ("threads", scaling::with_threads),
+        ("formulas", scaling::of_formulas),
+        ("failures", scaling::with_failures),
         ("small", scaling::small_job),
         ("files", scaling::with_file_size),
         ("jobs", jobs::throughput),

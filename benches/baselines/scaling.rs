@@ -1,4 +1,4 @@
-//! How loopcast's own time grows with workers, threads and input.
+//! How loopcast's own time grows with workers, threads, failures and input.
 
 use std::fmt::Write;
 
@@ -36,6 +36,67 @@ pub fn with_threads(desk: &Desk) {
         "broad: two processes {apart:.0} rows/s, two threads {together:.0} ({:.0}%)",
         100.0 * together / apart
     );
+}
+
+/// The median seconds of each of two sweeps, which take turns.
+fn in_turn(desk: &Desk, sweeps: [String; 2], flags: &str) -> [f64; 2] {
+    let mut seconds = [Vec::new(), Vec::new()];
+    for turn in 0..10 {
+        std::fs::write(desk.0.path().join("sweep.toml"), &sweeps[turn % 2]).unwrap();
+        let taken = desk.run(&format!("sweep sweep.toml --out swept --force {flags}"));
+        seconds[turn % 2].push(taken.json["seconds"].as_f64().unwrap());
+    }
+    seconds.map(|mut all| *all.select_nth_unstable_by(2, f64::total_cmp).1)
+}
+
+/// A formula's time over that of the built-in rule with the same sizes, on both engines.
+pub fn of_formulas(desk: &Desk) {
+    for (name, formula) in [
+        ("GSS", "ceil(R/P)"),
+        ("PLS", "if(i < P, ceil(N/(2*P)), ceil(R/P))"),
+        ("FISS", "max(1, floor(N/(5*P))) + j*floor(2*N/(15*P))"),
+    ] {
+        let sweep =
+            |it| format!("space = 'broad'\ndefine = {{ F = '{formula}' }}\ntechniques = ['{it}']");
+        for flags in ["--backend cpu --scenarios 8192", "--backend gpu --scenarios 1024"] {
+            let [built_in, own] = in_turn(desk, [name, "F"].map(sweep), flags);
+            println!(
+                "{name:<5}{flags}: {built_in:.2} s, as a formula {own:.2} s, ratio {:.2}",
+                own / built_in
+            );
+        }
+    }
+}
+
+/// Rows a second with failures over those without, and the time per chunk as the workers grow.
+pub fn with_failures(desk: &Desk) {
+    let quick = include_str!("../../datasets/quick.toml");
+    let long = "scenarios = 256\nworkers = 64\ntasks = 65536\ncost = 'exponential:mean=1ms'\n\
+        availability = 'uniform:low=0.1,high=1,every=50ms'";
+    for (name, sweep) in [("quick", quick), ("64 workers and 2^16 tasks", long)] {
+        for fail in ["1", "'50%'"] {
+            let sweeps = [sweep.to_owned(), format!("fail = {fail}\n{sweep}")];
+            let [without, with] = in_turn(desk, sweeps, "--backend cpu");
+            println!(
+                "{name}, fail = {fail}: {without:.2} s without, {with:.2} s with, rate {:.2}",
+                without / with
+            );
+        }
+    }
+    println!("half fail: ns per chunk at P = 512 and 8,192, and their ratio");
+    let scenarios = [512, 8192].map(|workers| {
+        let scenario = twin(&plain::build(256 * workers, workers, 3, 1, 1), 1e-6);
+        // Multiples of the golden ratio spread the times evenly up to T_ideal.
+        let time_s =
+            |worker: u32| (f64::from(worker + 1) * 0.618_033_988_75).fract() * scenario.t_ideal();
+        let failures = Vec::from_iter((0..workers as u32).step_by(2).map(|it| (it, time_s(it))));
+        scenario.with_failures(&failures).unwrap()
+    });
+    for technique in ["STATIC", "SS", "GSS", "FAC2", "WF", "AWF-C", "AF"] {
+        let [few, many] =
+            scenarios.each_ref().map(|it| time_run(it, technique)).map(|it| 1e9 * it.2 / it.1);
+        println!("  {technique:<9}{few:>8.1}{many:>8.1}{:>6.1}", many / few);
+    }
 }
 
 pub fn write_costs(desk: &Desk, lines: usize, table: bool) -> usize {

@@ -7,6 +7,7 @@ use super::sections::Section;
 use crate::agent::check_choice;
 use crate::agent::hyperparameters::{Hyperparameters, Update};
 use crate::error::{Error, Result, refuse};
+use crate::files::description::{COST_KEYS, FAILURE_KEYS};
 use crate::files::description::{Description, LOOP_KEYS};
 use crate::files::inputs::Files;
 use crate::files::{ScenarioSource, steps};
@@ -169,7 +170,17 @@ fn application(
         true => section.under(part),
         false => first_of(section).under(part),
     };
-    let mut resolve = |section: &Section| section.description()?.resolve(files);
+    let mut resolve = |section: &Section| {
+        let description = section.description()?;
+        let why = "time steps have no failures, energy or price; use it with `simulate` or `sweep`";
+        description.forbid(&[&FAILURE_KEYS[..], &COST_KEYS].concat(), why)?;
+        let recipe = description.resolve(files)?;
+        let note = "time steps have no failures, so the platform's hosts stay on".to_owned();
+        if recipe.hazards.can_fail() && !files.notes.contains(&note) {
+            files.notes.push(note);
+        }
+        Ok(recipe)
+    };
 
     let mut loops = Vec::new();
     for (at, part) in parts.iter().enumerate() {

@@ -10,7 +10,7 @@ use super::options::Common;
 use super::print;
 use crate::dataset::{Dataset, Fault, Folder};
 use crate::error::{Result, refuse};
-use crate::report::words::{bytes, count, figure, percent, time};
+use crate::report::words::{bytes, count, figure, or_unfinished, percent, time};
 
 /// Look into the folders that `sweep` wrote, or join them
 #[derive(Subcommand)]
@@ -149,11 +149,11 @@ fn rerun(path: &Path, scenario: u64, inputs: Option<PathBuf>, common: &Common) -
         let rows = again.outcomes.iter().map(|(technique, it)| {
             vec![
                 technique.to_string(),
-                time(it.t_par),
-                figure(it.t_par / again.t_ideal),
+                or_unfinished(it.t_par, time),
+                or_unfinished(it.t_par / again.t_ideal, figure),
                 count(it.chunks.into()),
-                percent(it.load_imbalance),
-                percent(it.master_utilisation),
+                or_unfinished(it.t_par, |_| percent(it.load_imbalance)),
+                or_unfinished(it.t_par, |_| percent(it.master_utilisation)),
             ]
         });
         let headings = ["<technique", "T_par", "τ", "chunks", "imbalance", "master busy"];

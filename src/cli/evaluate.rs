@@ -42,7 +42,8 @@ impl Evaluate {
         let selector = self.model.as_deref().map(selector).transpose()?;
         let (trainer, dataset) = (self.training.trainer(common)?, dataset::open(&self.datasets)?);
         let report_out = self.report.map(|path| Output::file(&path, self.force)).transpose()?;
-        let set = selector.as_ref().map(|it| it.feature_set()).unwrap_or_default();
+        let set =
+            selector.as_ref().map_or_else(|| dataset.feature_set(), |it| Ok(it.feature_set()))?;
         let purpose = self.hold_out.map_or(Purpose::Scoring, Purpose::HoldOut);
         let examples = train::read(&dataset, set, purpose)?;
         let mut scores = match selector {

@@ -90,8 +90,9 @@ impl Export {
                 selector.export_onnx(&out, &techniques, force)?;
                 let (set, features) = (selector.feature_set(), selector.feature_set().names());
                 let (out, inputs, outputs) = (out.display(), features.len(), techniques.len());
+                let also = if set.has_failures() { " and chance of finishing" } else { "" };
                 let text = format!(
-                    "Wrote {out}: {inputs} features in, the τ of {outputs} techniques out."
+                    "Wrote {out}: {inputs} features in, the τ{also} of {outputs} techniques out."
                 );
                 (json!({"feature_set": set, "features": features, "techniques": techniques}), text)
             }

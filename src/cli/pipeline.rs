@@ -11,14 +11,13 @@ use super::{dataset, print, train};
 use crate::dataset::Shard;
 use crate::error::Result;
 use crate::report::evaluation;
-use crate::selector::FeatureSet;
 use crate::train::Purpose;
 
 /// Sweep, train, evaluate and export in one go; the same command resumes
 #[derive(Args)]
 #[command(after_help = "Example:\n  loopcast pipeline --out out")]
 pub(super) struct Pipeline {
-    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144 or broad
+    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad or failing
     #[arg(default_value = "quick")]
     sweep: PathBuf,
     /// Where to leave dataset/, model/ and selector.onnx
@@ -38,7 +37,7 @@ impl Pipeline {
         let (swept, swept_text) =
             self.flags.simulate(&sweep, &out.dataset, Shard::WHOLE, common)?;
         let dataset = dataset::open(std::slice::from_ref(&out.dataset))?;
-        let examples = train::read(&dataset, FeatureSet::default(), Purpose::Scoring)?;
+        let examples = train::read(&dataset, dataset.feature_set()?, Purpose::Scoring)?;
         let scores = out.finish(&trainer, &examples, &print::progress())?;
 
         let [data, model, onnx] =

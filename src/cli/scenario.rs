@@ -70,11 +70,12 @@ flags! {
         shape = "SHAPE",
     }
     "The machine": {
-        /// The number of workers
+        /// The number of workers. `simulate` also compares a list or a range, as in 2,16,64 or 2..128
         workers = "P",
         /// Peak speeds: 2Gf, a mix such as 8x2Gf,16x1Gf, or a distribution [default: 1Gf]
         speed = "SPEED",
-        /// Drawn for each worker, such as uniform:low=0.1,high=1; add ,every=5,cycle=500 to vary it
+        /// Drawn for each worker, such as uniform:low=0.1,high=1; add ,every=5,cycle=500 to vary it.
+        /// Or bursts of random length, as in bursts:level=0.2,length=1s,gap=5s
         availability = "DIST",
         /// Measured availability: a table with the columns time, worker and value
         availability_file = "FILE",
@@ -84,6 +85,24 @@ flags! {
         platform = "FILE.xml",
         /// The platform's host that only schedules
         master = "HOST",
+        /// So many neighbours share drawn availability and fail together; host takes a platform's hosts
+        workers_per_node = "COUNT",
+    }
+    "Failures": {
+        /// Workers that fail for good: a table with the columns worker and time
+        failures = "FILE",
+        /// So many drawn workers or nodes fail, or a share such as 25%, at times uniform up to T_ideal
+        fail = "K",
+        /// The mean lifetime of a worker or node; lifetimes are exponential
+        mtbf = "TIME",
+        /// none, or reissue to copy unfinished chunks to idle workers [default: reissue if anything can fail]
+        recovery = "HOW",
+    }
+    "Energy and cost": {
+        /// A worker's power, as in busy=10W,idle=2W; put ; between the kinds of a list of speeds
+        power = "WATTS",
+        /// The price of a worker-hour
+        price = "PRICE",
     }
     "The cost of scheduling": {
         /// The master's time per request [default: 100ns]

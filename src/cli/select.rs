@@ -74,8 +74,11 @@ impl Picker {
         let outside = Some(selection.outside.join(", ")).filter(|it| !it.is_empty()).map(|it| {
             format!("warning: {whose} lies outside the training data in {it}; check the pick with --verify")
         });
+        let is_blind =
+            study.source.recipe.hazards.matter() && !self.selector.feature_set().has_failures();
         let unseen =
             Description::technique_keys().find(|key| study.source.description.text(key).is_some());
+        let unseen = is_blind.then_some("failures").or(unseen);
         let unseen = unseen.filter(|_| flags.verify.is_none()).map(|key| {
             format!("warning: no feature of {whose} holds `{key}`, so only --verify takes it into account")
         });

@@ -22,7 +22,7 @@ use crate::technique::Catalog;
   loopcast sweep broad --scenarios 1e7 --dry-run
   loopcast sweep broad --scenarios 1e7 --out big --slurm --shards 100 > big.sbatch")]
 pub(super) struct SweepCommand {
-    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144 or broad
+    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad or failing
     sweep: PathBuf,
     /// The folder to write
     #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
@@ -169,6 +169,9 @@ fn text(summary: &Summary) -> String {
             count(summary.rows),
             count(summary.chunks),
         );
+    }
+    if summary.unfinished > 0 {
+        text += &format!("{} runs are unfinished, and have no T_par.\n", count(summary.unfinished));
     }
     if summary.scenarios_missing > 0 {
         text +=

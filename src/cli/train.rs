@@ -50,13 +50,20 @@ impl Train {
         let (started, dataset) = (Instant::now(), dataset::open(&self.datasets)?);
         let folder = ModelFolder::claim(&self.out, self.force)?;
         let trainer = self.training.trainer(common)?;
-        let examples = read(&dataset, FeatureSet::default(), Purpose::Training)?;
+        let examples = read(&dataset, dataset.feature_set()?, Purpose::Training)?;
         let trained = trainer.train_into(&examples, folder, &print::progress())?;
         let seconds = started.elapsed().as_secs_f64();
+        let unfinished = match trained.unfinished_runs {
+            0 => String::new(),
+            runs => format!(
+                "{} runs are unfinished. They teach the chance of finishing, and nothing of τ.\n",
+                count(runs)
+            ),
+        };
         print::result(common, print::merged([json!(trained), json!({"seconds": seconds})]), || {
             format!(
                 "Trained {} ({}) on {} scenarios in {}; {} are kept out for `evaluate`.\n\
-                 The RMSE of ln τ on the validation scenarios is {}.\n{}Model: {}",
+                 The RMSE of ln τ on the validation scenarios is {}.\n{unfinished}{}Model: {}",
                 trained.learner.class(),
                 settings(trained.learner),
                 count(trained.scenarios),

@@ -184,7 +184,8 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
     let text = |key| given.iter().find(|it| it.0 == key).map_or(String::new(), |it| it.1.clone());
     let load_numbers = [(kind > 0).then_some(low), (kind == 2).then_some(step_s)];
     let numbers = [&shared.numbers[..], &speed_numbers, &load_numbers].concat();
-    let parameters = Parameters { texts: TEXT_KEYS.map(text), numbers, network, cells: Vec::new() };
+    let (texts, failures, cells) = (TEXT_KEYS.map(text), String::new(), Vec::new());
+    let parameters = Parameters { texts, numbers, network, failures, price: None, cells };
     Ok(Drawn { ids, scenario, parameters })
 }
 

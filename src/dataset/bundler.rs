@@ -84,8 +84,9 @@ impl Bundler {
                 let own = numbers::of(&description);
                 let number = |name: &String| own.iter().find(|it| it.0 == *name).map(|it| it.1);
                 let numbers = grid.number_columns.iter().map(number).collect();
-                let parameters =
-                    Parameters { texts, numbers, network: recipe.network, cells: cells.collect() };
+                let failures = description.text("failures").unwrap_or("").to_owned();
+                let (network, price, cells) = (recipe.network, recipe.price, cells.collect());
+                let parameters = Parameters { texts, numbers, network, failures, price, cells };
                 Ok(Drawn { ids: position.ids, scenario, parameters })
             });
             self.span.start += 1;

@@ -31,6 +31,16 @@ impl Dataset {
         })
     }
 
+    /// The same for a column that may lack values, as `tau` does for unfinished runs.
+    pub fn optional_numbers(&self, name: &str) -> Result<Vec<Option<f64>>> {
+        self.cells(name, |value| match value {
+            Some(Value::Real(number)) => Ok(Some(number)),
+            Some(Value::Integer(number)) => Ok(Some(number as f64)),
+            Some(Value::Missing) => Ok(None),
+            _ => refuse!("the column {name} must hold numbers"),
+        })
+    }
+
     /// A column of text, with a value for each row.
     pub fn texts(&self, name: &str) -> Result<Vec<String>> {
         self.cells(name, |value| match value {

@@ -68,6 +68,9 @@ pub(super) struct Parameters {
     /// For each of the sweep's columns of drawn numbers.
     pub numbers: Vec<Option<f64>>,
     pub network: Network,
+    /// The file of failures, if there is one.
+    pub failures: String,
+    pub price: Option<f64>,
     /// The cells that the sweep's values took from its table of rows.
     pub cells: Vec<String>,
 }
@@ -81,7 +84,7 @@ pub(super) struct Record {
     has_nominal_runs: bool,
 }
 
-/// What a row keeps of its run's outcome, in half the memory. Extras that are not wanted mean nothing.
+/// What a row keeps of its run's outcome, in less memory. Extras that are not wanted mean nothing.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Measures {
     pub t_par: f64,
@@ -90,6 +93,10 @@ pub(super) struct Measures {
     pub master_utilisation: f64,
     pub t_par_nominal: f64,
     pub finish_spread: f64,
+    pub lost_flop: f64,
+    pub repeated_flop: f64,
+    /// Infinite if there is none.
+    pub energy_j: f64,
 }
 
 /// A scenario, with the measures of each technique.
@@ -104,10 +111,16 @@ pub(crate) struct Drawn {
 
 /// A record for each scenario, and the runs that its rows need.
 pub(super) fn into_runs(
-    drawn: Vec<Drawn>,
+    mut drawn: Vec<Drawn>,
     techniques: &[Technique],
     extras: Extras,
 ) -> (Vec<Record>, Vec<Run>) {
+    for Drawn { scenario, .. } in &mut drawn {
+        if !extras.failures {
+            (scenario.failures, scenario.recovery) = (None, None);
+        }
+        scenario.power.take_if(|_| !extras.energy);
+    }
     let stats = Stats::of_each(drawn.iter().map(|it| &it.scenario));
     let (mut records, mut runs) = (Vec::new(), Vec::with_capacity(drawn.len() * techniques.len()));
     for (Drawn { ids, scenario, parameters }, stats) in drawn.into_iter().zip(stats) {
@@ -141,6 +154,9 @@ pub(super) fn finish(
             master_utilisation: it.master_utilisation,
             t_par_nominal: nominal.t_par,
             finish_spread: it.finish_spread.unwrap_or(0.0),
+            lost_flop: it.lost_flop,
+            repeated_flop: it.repeated_flop,
+            energy_j: it.energy_j.unwrap_or(f64::INFINITY),
         };
         Some((record, own.iter().zip(nominal).map(measures).collect()))
     })

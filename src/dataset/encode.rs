@@ -15,20 +15,32 @@ use parquet::file::properties::EnabledStatistics;
 use super::drawn::{Finished, Measures, Record, Span, TEXT_KEYS};
 use super::extras::{Extras, Flexibility};
 use super::numbers::{self, LAW_KEYS};
-use super::part::{self, FORMULA};
+use super::part::{self, FINISHED, FORMULA};
 use super::repeated;
 use super::sweep::Sweep;
 use crate::error::{Error, Result};
 use crate::files::parquet::properties;
 use crate::scenario::stats::Stats;
+use crate::study::ranking::worker_hours;
 use crate::technique::Technique;
 
 /// A part has about this many rows, unless a checkpoint or a gap in the scenarios cuts it short.
 const PART_ROWS: usize = 1 << 17;
 
 /// The measures that differ from run to run.
-const BY_RUN: [&str; 6] =
-    ["tau", "t_par", "load_imbalance", "master_utilisation", "finish_spread", "t_par_nominal"];
+const BY_RUN: [&str; 11] = [
+    "tau",
+    "t_par",
+    "load_imbalance",
+    "master_utilisation",
+    "finish_spread",
+    "t_par_nominal",
+    "work_lost",
+    "work_repeated",
+    "energy_j",
+    "worker_hours",
+    "run_cost",
+];
 /// The name of the law of each of [`LAW_KEYS`].
 const LAW_COLUMNS: [&str; 4] =
     ["drawn_cost_law", "drawn_shape_law", "drawn_speed_law", "drawn_availability_law"];
@@ -56,8 +68,7 @@ impl Rows {
     }
 
     pub fn encode(&self, sweep: &Sweep) -> Result<Vec<u8>> {
-        let is_optional = |name: &str| name.starts_with(numbers::PREFIX);
-        encode(&self.columns(sweep), sweep.techniques.len(), is_optional)
+        encode(&self.columns(sweep), sweep.techniques.len(), |name| may_be_null(name, sweep.extras))
     }
 
     /// The columns by name. Each has a value for every row, or one for every scenario.
@@ -68,6 +79,11 @@ impl Rows {
         let least = |(record, technique): (&Record, &Technique)| {
             technique.least_tasks(record.stats.tasks, record.stats.workers).unwrap_or(1).into()
         };
+        let if_finished = |of: fn(&Measures) -> f64| {
+            finite(
+                outcomes().map(|run| if run.t_par.is_finite() { of(run) } else { f64::INFINITY }),
+            )
+        };
         let mut columns = vec![
             // By row, so that Parquet's writer adds its statistics.
             ("scenario", integers(rows().map(|it| it.ids.scenario))),
@@ -75,12 +91,12 @@ impl Rows {
             ("technique", texts(records().flat_map(|_| names.iter().map(String::as_str)))),
             ("tasks", integers(records().map(|it| it.stats.tasks.into()))),
             ("workers", integers(records().map(|it| it.stats.workers.into()))),
-            ("tau", reals(rows().zip(outcomes()).map(|(it, run)| run.t_par / it.stats.t_ideal))),
-            ("t_par", reals(outcomes().map(|run| run.t_par))),
+            ("tau", finite(rows().zip(outcomes()).map(|(it, run)| run.t_par / it.stats.t_ideal))),
+            ("t_par", if_finished(|run| run.t_par)),
             ("chunks", integers(outcomes().map(|run| run.chunks.into()))),
             ("least_chunk", integers(rows().zip(sweep.techniques.iter().cycle()).map(least))),
-            ("load_imbalance", reals(outcomes().map(|run| run.load_imbalance))),
-            ("master_utilisation", reals(outcomes().map(|run| run.master_utilisation))),
+            ("load_imbalance", if_finished(|run| run.load_imbalance)),
+            ("master_utilisation", if_finished(|run| run.master_utilisation)),
         ];
         let mut stats: Vec<Stats> = records().map(|it| it.stats).collect();
         for &(name, field) in Stats::COLUMNS {
@@ -128,14 +144,55 @@ impl Rows {
             }
         }
         if sweep.extras.finish_spread {
-            columns.push(("finish_spread", reals(outcomes().map(|run| run.finish_spread))));
+            columns.push(("finish_spread", if_finished(|run| run.finish_spread)));
         }
         if sweep.extras.flexibility.is_some() {
             columns.push(("t_par_nominal", reals(outcomes().map(|run| run.t_par_nominal))));
         }
+        let Extras { failures, energy, price, .. } = sweep.extras;
+        if failures {
+            let share = |of: fn(&Measures) -> f64| {
+                let total_flop = |it: &Record| it.stats.cost_mean_flop * f64::from(it.stats.tasks);
+                reals(rows().zip(outcomes()).map(|(it, run)| of(run) / total_flop(it)))
+            };
+            let recovery = |it: &Record| if it.stats.reissue == 1.0 { "reissue" } else { "none" };
+            columns.extend([
+                (FINISHED, integers(outcomes().map(|run| run.t_par.is_finite().into()))),
+                ("work_lost", share(|run| run.lost_flop)),
+                ("work_repeated", share(|run| run.repeated_flop)),
+                ("recovery", texts(records().map(recovery))),
+                ("failures", texts(records().map(|it| it.parameters.failures.as_str()))),
+            ]);
+            for &(name, field) in Stats::FAILURE_COLUMNS {
+                columns.push((name, reals(stats.iter_mut().map(|it| *field(it)))));
+            }
+        }
+        if energy {
+            columns.push(("energy_j", if_finished(|run| run.energy_j)));
+        }
+        let hours =
+            || rows().zip(outcomes()).map(|(it, run)| worker_hours(it.stats.workers, run.t_par));
+        if energy || price {
+            columns.push(("worker_hours", finite(hours())));
+        }
+        if price {
+            let prices = rows().map(|it| it.parameters.price.unwrap_or(f64::INFINITY));
+            columns.push((
+                "run_cost",
+                finite(hours().zip(prices).map(|(hours, price)| hours * price)),
+            ));
+        }
         add_derived(&mut columns, &sweep.techniques, sweep.extras);
         columns
     }
+}
+
+/// Whether a column may lack values: for a parameter that a scenario lacks, or for an unfinished run.
+pub(super) fn may_be_null(name: &str, extras: Extras) -> bool {
+    let is_measure = BY_RUN.contains(&name) || Flexibility::COLUMNS.contains(&name);
+    name.starts_with(numbers::PREFIX)
+        || ["energy_j", "run_cost"].contains(&name)
+        || extras.failures && is_measure
 }
 
 /// Whether a column depends on which techniques the dataset has.
@@ -151,14 +208,15 @@ pub(super) fn add_derived(
 ) {
     let column = |name| {
         let found = columns.iter().find(|it| it.0 == name)?;
-        Some(found.1.as_primitive_opt::<Float64Type>()?.values())
+        let values = found.1.as_primitive_opt::<Float64Type>()?.iter();
+        Some(Vec::from_iter(values.map(|it| it.unwrap_or(f64::INFINITY))))
     };
-    if let (Some(flexibility), Some(t_par), Some(nominal_s)) =
-        (extras.flexibility, column("t_par"), column("t_par_nominal"))
+    if let Some(flexibility) = extras.flexibility
+        && let Some((t_par, nominal_s)) = column("t_par").zip(column("t_par_nominal"))
     {
-        let values = flexibility.columns(t_par, nominal_s, techniques.len());
+        let values = flexibility.columns(&t_par, &nominal_s, techniques.len());
         columns
-            .extend(Flexibility::COLUMNS.into_iter().zip(values.map(|it| reals(it.into_iter()))));
+            .extend(Flexibility::COLUMNS.into_iter().zip(values.map(|it| finite(it.into_iter()))));
     }
     if techniques.iter().any(|it| it.formula().is_some()) {
         let formulas = techniques.iter().map(|it| it.formula().unwrap_or("")).cycle();
@@ -220,6 +278,16 @@ fn integers(values: impl Iterator<Item = u64>) -> ArrayRef {
 
 fn reals(values: impl Iterator<Item = f64>) -> ArrayRef {
     Arc::new(Float64Array::from(values.collect::<Vec<_>>()))
+}
+
+/// Values that are not finite are left out.
+fn finite(values: impl Iterator<Item = f64>) -> ArrayRef {
+    let values: Vec<f64> = values.collect();
+    let present = values
+        .iter()
+        .any(|it| !it.is_finite())
+        .then(|| values.iter().map(|it| it.is_finite()).collect());
+    Arc::new(Float64Array::new(values.into(), present))
 }
 
 fn texts<'a>(values: impl Iterator<Item = &'a str>) -> ArrayRef {

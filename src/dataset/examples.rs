@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, RecordBatch};
 
 use super::drawn::Ids;
-use super::part::{REMEDY, batches, integers, reals, texts};
+use super::part::{FINISHED, REMEDY, batches, columns, integers, reals, texts};
 use super::read::Dataset;
 use crate::error::{Result, refuse};
 use crate::observer::Observer;
 use crate::scenario::stats::Stats;
+use crate::selector::FeatureSet;
 use crate::technique::Technique;
 
 const IDS: [&str; 6] = ["scenario", "group_id", "setting_id", "replication", "tasks", "workers"];
@@ -21,6 +23,7 @@ pub(crate) struct Example {
     pub sweep: u64,
     pub ids: Ids,
     pub stats: Stats,
+    /// Infinite for an unfinished run.
     pub tau: Vec<f64>,
     /// Its value in the further column that was asked for.
     pub level: Option<Level>,
@@ -33,6 +36,18 @@ pub(crate) enum Level {
 }
 
 impl Dataset {
+    /// The features to train on: the set with failures if any of its sweeps has those.
+    pub fn feature_set(&self) -> Result<FeatureSet> {
+        let mut first = 0;
+        for (_, count) in &self.sources {
+            if columns(&self.files[first])?.iter().any(|it| it == FINISHED) {
+                return Ok(FeatureSet::Failures1);
+            }
+            first += count;
+        }
+        Ok(FeatureSet::default())
+    }
+
     /// Calls `visit` once for each scenario, with its value in the column `factor`. Returns how many
     /// repeated scenarios were passed over.
     pub(crate) fn scan(
@@ -41,9 +56,12 @@ impl Dataset {
         observer: &dyn Observer,
         mut visit: impl FnMut(Example) -> Result<()>,
     ) -> Result<u64> {
-        let statistics = Stats::COLUMNS.iter().map(|it| it.0);
-        let wanted: Vec<&str> =
-            statistics.chain(IDS).chain(["tau", "technique", "sweep_id"]).chain(factor).collect();
+        let statistics = Stats::COLUMNS.iter().chain(Stats::FAILURE_COLUMNS).map(|it| it.0);
+        let wanted: Vec<&str> = statistics
+            .chain(IDS)
+            .chain(["tau", "technique", "sweep_id", FINISHED])
+            .chain(factor)
+            .collect();
         let (mut gatherer, mut files) = (Gatherer::default(), self.files.iter());
         observer.begin("reading", self.files.len() as u64);
         for (name, count) in &self.sources {
@@ -87,9 +105,14 @@ impl Gatherer {
         visit: &mut impl FnMut(Example) -> Result<()>,
     ) -> Result<()> {
         let ids = IDS.iter().map(|name| integers(batch, name)).collect::<Result<Vec<_>>>()?;
-        let (taus, names) = (reals(batch, "tau")?, texts(batch, "technique")?);
+        let has_failures = batch.column_by_name(FINISHED).is_some();
+        let finished = has_failures.then(|| integers(batch, FINISHED)).transpose()?;
+        let optional = batch.column_by_name("tau").and_then(|it| it.as_primitive_opt());
+        let taus = optional.filter(|_| has_failures).map_or_else(|| reals(batch, "tau"), Ok)?;
+        let (names, risks) = (texts(batch, "technique")?, Stats::FAILURE_COLUMNS.iter());
+        let fields = Stats::COLUMNS.iter().chain(risks.filter(|_| has_failures));
         let sweeps = texts(batch, "sweep_id")?;
-        let statistics = Stats::COLUMNS.iter().map(|it| reals(batch, it.0));
+        let statistics = fields.clone().map(|it| reals(batch, it.0));
         let statistics = statistics.collect::<Result<Vec<_>>>()?;
         for (row, name) in names.iter().flatten().enumerate() {
             if !self.places.contains_key(name) {
@@ -113,7 +136,7 @@ impl Gatherer {
                 Entry::Vacant(entry) => {
                     let mut stats =
                         Stats { tasks: tasks as u32, workers: workers as u32, ..Stats::default() };
-                    for ((name, field), values) in Stats::COLUMNS.iter().zip(&statistics) {
+                    for ((name, field), values) in fields.clone().zip(&statistics) {
                         *field(&mut stats) = checked(name, values.value(row))?;
                     }
                     let level = factor.map(|name| level(batch, name, row)).transpose()?;
@@ -122,7 +145,10 @@ impl Gatherer {
                     entry.insert_entry(Example { sweep, ids, stats, tau, level })
                 }
             };
-            entry.get_mut().tau[place] = checked("tau", taus.value(row))?;
+            entry.get_mut().tau[place] = match finished.map(|it| it.value(row)) {
+                Some(0) => f64::INFINITY,
+                _ => checked("tau", if taus.is_null(row) { f64::NAN } else { taus.value(row) })?,
+            };
             if !entry.get().tau.iter().rev().any(|tau| tau.is_nan()) {
                 let (example, bit) = (entry.remove(), 1 << (setting % 64));
                 let bits = self.finished.entry((sweep, replication, setting / 64)).or_default();

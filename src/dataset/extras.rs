@@ -15,6 +15,13 @@ pub(crate) struct Extras {
     pub drawn: bool,
     pub flexibility: Option<Flexibility>,
     pub finish_spread: bool,
+    /// Whether there are columns for failures, for energy, and for the cost at a price.
+    #[serde(default)]
+    pub failures: bool,
+    #[serde(default)]
+    pub energy: bool,
+    #[serde(default)]
+    pub price: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -42,7 +49,19 @@ impl Extras {
         let (nominal, tolerance) =
             (nominal.unwrap_or(Nominal::Full), tolerance.unwrap_or(TOLERANCE));
         let flexibility = has("flexibility").then_some(Flexibility { nominal, tolerance });
-        Ok(Self { drawn: true, flexibility, finish_spread: has("finish_spread") })
+        Ok(Self {
+            drawn: true,
+            flexibility,
+            finish_spread: has("finish_spread"),
+            ..Self::default()
+        })
+    }
+
+    /// A folder that began without a platform's state profiles and wattages goes on without them.
+    pub(super) fn keep_to(&mut self, stored: Self) {
+        self.drawn = stored.drawn;
+        self.failures &= stored.failures;
+        self.energy &= stored.energy;
     }
 
     pub(super) fn has_measures_of(self, other: Self) -> bool {

@@ -54,7 +54,8 @@ impl Factor {
         }
         let options =
             options.iter().map(|option| pieces(&scalar(option)?)).collect::<Result<_>>()?;
-        let counts = ["tasks", "workers", "message_bytes"].contains(&key)
+        let counts = ["tasks", "workers", "message_bytes", "workers_per_node", "fail"]
+            .contains(&key)
             || parameter::keyed().any(|it| it.0 == key && it.1.is_whole());
         Ok(Self { options, weights, counts })
     }

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::drawn::{Ids, MOST_SCENARIOS, Repeats};
+use super::extras::Extras;
 use super::factor::Factor;
 use super::{halton, numbers};
 use crate::error::{Error, Result, quoted, refuse};
-use crate::files::description::{Description, LOOP_KEYS, MACHINE_KEYS};
+use crate::files::description::{Description, FAILURE_KEYS, LOOP_KEYS, MACHINE_KEYS};
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
 use crate::files::settings::{Origin, Settings};
@@ -153,15 +154,21 @@ impl Grid {
     }
 
     /// Tries every option on every row, so that a typing error does not wait for its turn in a long
-    /// sweep, and every file is known from the start.
-    pub fn check_options(&mut self, files: &mut Files) -> Result<()> {
+    /// sweep, and every file and column is known from the start.
+    pub fn check_options(&mut self, files: &mut Files, extras: &mut Extras) -> Result<()> {
         let mut columns = BTreeSet::new();
         let per_row =
             self.loop_cells / self.rows() * self.repeats.replications * self.per_workload();
         for position in (0..self.rows()).map(|row| self.position(row * per_row)) {
             let mut check = |description: &Description| {
                 columns.extend(numbers::of(description).into_iter().map(|it| it.0));
-                description.resolve(files).map_err(|error| self.fault_in(&position, error))
+                let recipe =
+                    description.resolve(files).map_err(|error| self.fault_in(&position, error))?;
+                let is_given = |key: &&str| description.text(key).is_some();
+                extras.failures |= recipe.hazards.matter() || FAILURE_KEYS.iter().any(is_given);
+                extras.energy |= recipe.power.is_some();
+                extras.price |= recipe.price.is_some();
+                Ok::<_, Error>(())
             };
             let first = self.describe(&position);
             check(&first)?;

@@ -136,7 +136,7 @@ impl Manifest {
         if named.is_ok_and(|named| named.0 == sweep.techniques) {
             sweep.techniques.clone_from(&self.techniques);
         }
-        sweep.extras.drawn = self.extras.drawn;
+        sweep.extras.keep_to(self.extras);
         sweep
     }
 

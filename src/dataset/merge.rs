@@ -10,7 +10,7 @@ use arrow_select::concat::concat_batches;
 use arrow_select::interleave::interleave;
 
 use super::drawn::Span;
-use super::encode::{add_derived, encode, is_derived};
+use super::encode::{add_derived, encode, is_derived, may_be_null};
 use super::folder::Folder;
 use super::manifest::{self, Manifest, Part, is_dataset_file};
 use super::{numbers, part};
@@ -75,7 +75,9 @@ fn joint_manifest(sources: &[Source]) -> Result<(Manifest, Vec<Manifest>)> {
     for (at, Source { folder, .. }) in sources.iter().enumerate() {
         let own = &folder.manifest;
         for Source { folder: Folder { path, manifest: other, .. }, .. } in &sources[..at] {
-            let measures = || "their sweeps have other measures".to_owned();
+            let measures = || {
+                "their sweeps have other measures, or only one has failures, energy or a price; `train` takes several folders as they are".to_owned()
+            };
             let why = own
                 .other_rules(other)
                 .or((!own.extras.has_measures_of(other.extras)).then(measures));
@@ -280,8 +282,10 @@ impl Stretch {
         let counts =
             batches.iter().map(|it| part::integers(it, "chunks")).collect::<Result<Vec<_>>>()?;
         let chunks = order.iter().map(|&(batch, row)| counts[batch].value(row) as u64).sum();
-        let is_optional =
-            |name: &str| fields.iter().any(|it| it.name() == name && it.is_nullable());
+        let is_optional = |name: &str| {
+            may_be_null(name, joint.extras)
+                || fields.iter().any(|it| it.name() == name && it.is_nullable())
+        };
         Ok((encode(&columns, places.len(), is_optional)?, chunks))
     }
 }

@@ -1,6 +1,8 @@
 //! The numbers inside a scenario's settings, such as the `cv` of `gamma:mean=1ms,cv=2`, as columns.
 
 use crate::files::description::Description;
+use crate::files::power;
+use crate::scenario::numbers::{count, number};
 use crate::scenario::units::{self, CostUnit};
 
 /// What the names of these columns start with. A scenario that lacks a parameter has no value there.
@@ -54,5 +56,26 @@ pub(super) fn of(description: &Description) -> Vec<(String, f64)> {
             }
         }
     }
+    numbers.extend(
+        of_failures_and_power(description).map(|(name, value)| (format!("{PREFIX}{name}"), value)),
+    );
     numbers
+}
+
+fn of_failures_and_power(description: &Description) -> impl Iterator<Item = (String, f64)> {
+    let read = |key, read: fn(&str) -> Option<f64>| read(description.text(key)?.trim());
+    let plain = [
+        ("workers_per_node", read("workers_per_node", |it| Some(count(it).ok()? as f64))),
+        ("fail", read("fail", |it| Some(count(it).ok()? as f64))),
+        ("fail_share", read("fail", |it| Some(number(it.strip_suffix('%')?).ok()? / 100.0))),
+        ("mtbf_s", read("mtbf", |it| units::seconds(it).ok())),
+        ("price", read("price", |it| number(it).ok())),
+    ];
+    let kinds = description.text("power").into_iter().flat_map(|it| it.split(';'));
+    let powers =
+        (1..).zip(kinds.take(MOST_KINDS).flat_map(power::pair)).flat_map(|(kind, (busy, idle))| {
+            let suffix = if kind == 1 { String::new() } else { format!("_{kind}") };
+            [(format!("power_busy_w{suffix}"), busy), (format!("power_idle_w{suffix}"), idle)]
+        });
+    plain.into_iter().filter_map(|it| Some((it.0.to_owned(), it.1?))).chain(powers)
 }

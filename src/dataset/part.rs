@@ -15,6 +15,8 @@ pub(super) const FORMAT: Format<RecordBatch> = Format(&[]);
 pub(super) const FORMAT_KEY: &str = "loopcast.format";
 /// The column that holds a technique's formula, in datasets that have any.
 pub(super) const FORMULA: &str = "formula";
+/// In datasets with failures: 1 if the run finished, and else 0. Its times are then missing.
+pub(super) const FINISHED: &str = "finished";
 pub(super) const REMEDY: &str = "copy the dataset again, or run its sweep again";
 
 /// The file, its version, and its columns once it is upgraded.

@@ -48,6 +48,8 @@ pub struct Summary {
     pub rows: u64,
     /// The chunks of their runs.
     pub chunks: u64,
+    /// How many of their runs never finish.
+    pub unfinished: u64,
     /// The time that it took.
     pub seconds: f64,
     /// How many of the scenarios have a best τ below 2, 3 and 4.
@@ -71,6 +73,7 @@ impl Summary {
         }
         self.scenarios += 1;
         self.rows += outcomes.len() as u64;
+        self.unfinished += outcomes.iter().filter(|it| !it.t_par.is_finite()).count() as u64;
         self.chunks += outcomes.iter().map(|it| u64::from(it.chunks)).sum::<u64>();
     }
 }
@@ -121,6 +124,7 @@ impl<'a> Runner<'a> {
         Ok(Summary {
             rows: added.rows + summary.rows,
             chunks: added.chunks + summary.chunks,
+            unfinished: added.unfinished + summary.unfinished,
             seconds: started.elapsed().as_secs_f64(),
             techniques_added: added.techniques_added,
             usage: Usage {

@@ -17,10 +17,11 @@ use crate::scenario::random::Seed;
 use crate::scenario::{Scenario, numbers};
 use crate::technique::{Catalog, Technique, check_names, or_portfolio};
 
-const PRESETS: [(&str, &str); 3] = [
+const PRESETS: [(&str, &str); 4] = [
     ("quick", include_str!("../../datasets/quick.toml")),
     ("grid144", include_str!("../../datasets/grid144.toml")),
     ("broad", include_str!("../../datasets/broad.toml")),
+    ("failing", include_str!("../../datasets/failing.toml")),
 ];
 
 /// Which scenarios to simulate under which techniques. Scenario `i` depends only on the sweep's
@@ -68,7 +69,7 @@ pub(super) fn techniques(settings: &mut Settings) -> Result<(Vec<Technique>, Vec
 }
 
 impl Sweep {
-    /// Reads a TOML file, a CSV table of scenarios, or the preset `quick`, `grid144` or `broad`.
+    /// Reads a TOML file, a CSV table of scenarios, or the preset `quick`, `grid144`, `broad` or `failing`.
     /// `scenarios` overrides the number that it gives.
     pub fn read(source: impl AsRef<Path>, seed: u64, scenarios: Option<u64>) -> Result<Self> {
         let source = source.as_ref();
@@ -107,7 +108,7 @@ impl Sweep {
         let scenarios =
             scenarios.map(in_range).transpose().map_err(|e| e.of_setting("scenarios"))?;
         let (mut settings, seed) = (Settings::parse(text, name)?, Seed(seed));
-        let ((techniques, formulas), extras) =
+        let ((techniques, formulas), mut extras) =
             (techniques(&mut settings)?, Extras::parse(&mut settings)?);
         let scenarios = scenarios.or(settings.single("scenarios", count)?);
         let space =
@@ -132,16 +133,18 @@ impl Sweep {
         let mut files = Files::default();
         if let Some(grid) = &mut grid {
             grid.formulas.clone_from(&formulas);
-            grid.check_options(&mut files)?;
+            grid.check_options(&mut files, &mut extras)?;
         }
         let Some(scenarios) = scenarios.or(grid.as_ref().and_then(Grid::size)) else {
             refuse!("{name}: it draws at random, so say how many to draw, as in scenarios = 1000");
         };
         let table = grid.as_ref().and_then(|grid| grid.table.as_ref()).map(|table| &table.1);
-        let inputs =
+        let mut inputs =
             checksums(files.paths().into_iter().chain(table), folder).map_err(|e| e.at(name))?;
         let id = grid.as_ref().map_or(seed.of("broad"), |grid| grid.id);
         let id = inputs.values().fold(id, |id, checksum| id.of(checksum)).0;
+        // The first release ignored these, and its sweeps must keep their ids.
+        inputs.extend(checksums(files.state_paths(), folder).map_err(|e| e.at(name))?);
         let (source, folder, grid) = (text.to_owned(), folder.to_owned(), grid.map(Arc::new));
         Ok(Self {
             source,

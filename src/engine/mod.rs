@@ -3,6 +3,7 @@
 pub(crate) mod cpu;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 pub(crate) mod gpu;
+mod holding;
 #[cfg(feature = "study")]
 mod join;
 mod log;

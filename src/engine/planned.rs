@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::run::Run;
+use super::holding::Holding;
+use super::run::{Lists, Run};
 use crate::error::Result;
 use crate::scenario::Workload;
 use crate::technique::listed::{Repeat, Sizes};
 use crate::technique::sorted::Cut;
+use crate::technique::weighted::Tally;
 use crate::technique::{Constants, Family, Plan, bold};
 
 pub(crate) struct Planned {
@@ -30,6 +32,29 @@ impl Planned {
     /// The number of chunks if their sizes are listed, and a rough count otherwise.
     pub fn chunks(&self) -> u32 {
         self.sizes.as_ref().map_or(self.plan.expected_chunks, |sizes| sizes.chunks)
+    }
+
+    /// The chunks in the reply to a worker's first request.
+    pub fn blocks_of(&self, worker: usize) -> u32 {
+        match self.plan.family() {
+            Family::Dealt => {
+                self.chunks().saturating_sub(worker as u32).div_ceil(self.run.scenario.workers())
+            }
+            _ => 1,
+        }
+    }
+
+    /// Empty lists, of the right length.
+    pub fn lists(&self) -> Lists {
+        let Run { scenario, technique, tallies, .. } = &self.run;
+        let workers = if *tallies { scenario.workers() as usize } else { 0 };
+        let holding = |it| Holding::new(f64::from(self.blocks_of(it)) * scenario.chunk_overhead_s);
+        let learns = technique.learns() && !scenario.tracks_chunks();
+        Lists {
+            sizes: Vec::new(),
+            tallies: vec![Tally::default(); if learns { workers } else { 0 }],
+            holdings: (0..workers).map(holding).collect(),
+        }
     }
 
     fn has_list_of(&self, other: &Self) -> bool {

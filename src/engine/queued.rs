@@ -152,9 +152,9 @@ impl QueuedRun {
     pub(super) fn skip(self) {
         let Planned { run, plan, .. } = &self.planned;
         let end_s = run.scenario.t_ideal() * (1.0 + 1.0 / (self.place + 1) as f64);
-        let totals =
-            Totals { end_s, chunks: plan.expected_chunks, engaged_s: end_s * end_s.fract() };
-        self.finish(Outcome::new(&self.planned, totals, run.lists()), false);
+        let (chunks, engaged_s) = (plan.expected_chunks, end_s * end_s.fract());
+        let totals = Totals { end_s, chunks, engaged_s, ..Totals::default() };
+        self.finish(Outcome::new(&self.planned, totals, self.planned.lists()), false);
     }
 }
 
@@ -172,8 +172,7 @@ impl Returned {
     pub fn new(runs: Vec<QueuedRun>) -> Self {
         let records_chunks =
             runs.iter().any(|it| it.planned.run.lists_sizes || it.planned.run.tallies);
-        let lists =
-            runs.iter().filter(|_| records_chunks).map(|it| it.planned.run.lists()).collect();
+        let lists = runs.iter().filter(|_| records_chunks).map(|it| it.planned.lists()).collect();
         Self { totals: vec![None; runs.len()], lists, runs }
     }
 

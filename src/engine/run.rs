@@ -1,5 +1,6 @@
 //! What an engine is asked to simulate, and where.
 
+use super::holding::Holding;
 use crate::scenario::Scenario;
 use crate::technique::weighted::{self, History, Tally, Weights};
 use crate::technique::{Kind, Plan, Technique};
@@ -28,8 +29,9 @@ pub struct Run {
     pub(super) start_s: f64,
     /// For WF and AWF after a first time step.
     pub(super) weights: Option<Weights>,
-    /// Whether each worker's chunks are added up, for AWF or for the spread of the workers' ends.
+    /// Whether each worker's chunks are added up, for AWF, the energy or the spread of their ends.
     pub(super) tallies: bool,
+    pub(super) gives_spread: bool,
 }
 
 impl Run {
@@ -41,7 +43,8 @@ impl Run {
             lists_sizes: false,
             start_s: 0.0,
             weights: technique.given_weights(scenario),
-            tallies: false,
+            tallies: scenario.power.is_some(),
+            gives_spread: false,
         }
     }
 
@@ -52,7 +55,7 @@ impl Run {
 
     /// Also asks for [`Outcome::finish_spread`](crate::Outcome::finish_spread), which slows the run.
     pub fn with_finish_spread(self) -> Self {
-        Self { tallies: true, ..self }
+        Self { tallies: true, gives_spread: true, ..self }
     }
 
     /// The run as a loop of a time-stepping application, which starts at `start_s`. `history` is
@@ -79,6 +82,7 @@ impl Run {
     pub(super) fn is_like(&self, other: &Self) -> bool {
         (self.lists_sizes, self.start_s, self.tallies, &self.weights)
             == (other.lists_sizes, other.start_s, other.tallies, &other.weights)
+            && self.gives_spread == other.gives_spread
             && (!self.tallies || self.technique.learns() == other.technique.learns())
     }
 
@@ -90,17 +94,28 @@ impl Run {
     pub(super) fn first_arrival_s(&self) -> f64 {
         self.start_s + self.scenario.delay_s
     }
-
-    /// Empty lists, of the right length.
-    pub(super) fn lists(&self) -> Lists {
-        let workers = if self.tallies { self.scenario.workers() as usize } else { 0 };
-        Lists { sizes: Vec::new(), tallies: vec![Tally::default(); workers] }
-    }
 }
 
 /// What is recorded about a run's chunks, if it asks for that.
 #[derive(Default)]
 pub(crate) struct Lists {
     pub(super) sizes: Vec<u32>,
+    /// By worker.
     pub(super) tallies: Vec<Tally>,
+    pub(super) holdings: Vec<Holding>,
+}
+
+impl Lists {
+    /// A copy has no tasks. It returns `None` if the run keeps no tally for this worker.
+    pub(super) fn tally(
+        &mut self,
+        worker: usize,
+        tasks: u32,
+        start_s: f64,
+        end_s: f64,
+    ) -> Option<()> {
+        self.holdings.get_mut(worker)?.add(tasks == 0, start_s, end_s);
+        self.tallies.get_mut(worker).into_iter().for_each(|it| it.add(tasks, start_s, end_s));
+        Some(())
+    }
 }

@@ -115,7 +115,8 @@ impl Engine {
         }
         .into_iter();
         let mut show = |_, chunk: cpu::Chunk| {
-            let first_task = sorted.next().map_or(chunk.first_task, |tasks| tasks.start);
+            let own = if chunk.is_copy() { None } else { sorted.next() };
+            let first_task = own.map_or(chunk.first_task, |tasks| tasks.start);
             watch(cpu::Chunk { first_task, ..chunk });
         };
         match cpu::alone(self.instruction_set, &Planner::default().plan(run)?, Some(&mut show)) {

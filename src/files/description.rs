@@ -10,6 +10,7 @@ use super::costs;
 use super::inputs::Files;
 use super::number::Mark;
 use super::overrides::{self, time, times_by_name};
+use super::power;
 use super::reading::Reading;
 use super::settings::{BY_NAME_KEYS, Origin, Settings, scalar};
 use super::simgrid::{Link, Site};
@@ -41,7 +42,7 @@ pub(crate) const LOOP_KEYS: [&str; 11] = [
     "minus",
 ];
 /// The keys that describe the workers.
-pub(crate) const MACHINE_KEYS: [&str; 7] = [
+pub(crate) const MACHINE_KEYS: [&str; 8] = [
     "workers",
     "speed",
     "platform",
@@ -49,7 +50,11 @@ pub(crate) const MACHINE_KEYS: [&str; 7] = [
     "availability",
     "availability_file",
     "availability_cycle",
+    "workers_per_node",
 ];
+/// The keys that describe failures, and the keys for energy and cost.
+pub(crate) const FAILURE_KEYS: [&str; 4] = ["failures", "fail", "mtbf", "recovery"];
+pub(crate) const COST_KEYS: [&str; 2] = ["power", "price"];
 /// The keys that describe what scheduling costs.
 const NETWORK_KEYS: [&str; 4] = ["overhead", "latency", "bandwidth", "message_bytes"];
 
@@ -99,7 +104,8 @@ impl Description {
 
     /// Every key that a description can have.
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS).chain(Self::technique_keys())
+        let plain = LOOP_KEYS.into_iter().chain(MACHINE_KEYS).chain(NETWORK_KEYS);
+        plain.chain(Self::technique_keys()).chain(FAILURE_KEYS).chain(COST_KEYS)
     }
 
     /// The keys for what a chunk costs, and for single techniques.
@@ -161,17 +167,21 @@ impl Description {
     }
 
     /// Parses a key's value, if it has one. An error says where the value was given.
-    fn value<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+    pub(crate) fn value<T>(
+        &self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
         let Some((text, origin)) = self.entries.get(key) else { return Ok(None) };
         parse(text).map(Some).map_err(|error| origin.locate(error.about_setting(key)))
     }
 
-    fn path(&self, key: &str) -> Option<PathBuf> {
+    pub(super) fn path(&self, key: &str) -> Option<PathBuf> {
         self.entries.get(key).map(|(text, origin)| origin.path(text))
     }
 
     /// Refuses any of `keys`, since it would have no effect.
-    fn forbid(&self, keys: &[&str], why: &str) -> Result<()> {
+    pub(crate) fn forbid(&self, keys: &[&str], why: &str) -> Result<()> {
         keys.iter().try_for_each(|key| self.value::<()>(key, |_| refuse!("{why}")).map(drop))
     }
 
@@ -179,7 +189,9 @@ impl Description {
     pub(crate) fn resolve(&self, files: &mut Files) -> Result<Recipe> {
         let site = self.path("platform").map(|path| files.site(&path, self.text("master")));
         let site = site.transpose()?;
-        let (machine, usual) = (self.machine(site.as_deref(), files)?, Network::default());
+        let site = site.as_deref();
+        let (mut machine, usual) = (self.machine(site, files)?, Network::default());
+        machine.node_sizes = self.node_sizes(site, machine.workers())?;
         let link = site.map_or(Link::NONE, |site| site.link);
         let network = Network {
             overhead_s: self.value("overhead", time)?.unwrap_or(usual.overhead_s),
@@ -191,7 +203,11 @@ impl Description {
                 .unwrap_or(usual.message_bytes),
         };
         let (costs, overrides) = (self.costs(machine.workers(), files)?, self.overrides()?);
-        let recipe = Recipe { costs, machine, network, overrides };
+        let hazards = self.hazards(site, &machine, files)?;
+        let power = self.value("power", |text| power::parse(text, &machine.speeds))?;
+        let power = power.or_else(|| power::of_hosts(&site?.hosts));
+        let price = self.value("price", numbers::number)?;
+        let recipe = Recipe { costs, machine, network, overrides, hazards, power, price };
         memory::check(recipe.bytes(), "the scenario").map(|()| recipe)
     }
 
@@ -302,7 +318,7 @@ impl Description {
         Ok(Reading { column, minus, task_kind, unit, mark, longest_first: order == Some(true) })
     }
 
-    fn mark(&self) -> Result<Option<Mark>> {
+    pub(super) fn mark(&self) -> Result<Option<Mark>> {
         self.value("decimal", |text| match text.to_lowercase().as_str() {
             "point" | "." => Ok(Mark::Point),
             "comma" | "," => Ok(Mark::Comma),

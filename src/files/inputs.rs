@@ -18,11 +18,12 @@ type Traces = Arc<[Option<Arc<Availability>>]>;
 /// What each file gave, for each of the settings that it has been read with.
 type Cache<Source, How, What> = BTreeMap<Source, Vec<(How, What)>>;
 
-#[derive(Clone, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Files {
     costs: Cache<Vec<PathBuf>, Reading, Costs>,
     sites: Cache<PathBuf, Option<String>, Arc<Site>>,
     traces: Cache<PathBuf, (Option<Mark>, Option<f64>), Traces>,
+    failures: Cache<PathBuf, (Option<Mark>, u32), Arc<[f64]>>,
     /// What the readers chose or ignored.
     pub notes: Vec<String>,
 }
@@ -48,7 +49,26 @@ impl Files {
     pub fn paths(&self) -> BTreeSet<&PathBuf> {
         let profiles = self.sites.values().flatten().flat_map(|it| &it.1.profiles);
         let named = self.costs.keys().flatten().chain(self.sites.keys()).chain(self.traces.keys());
-        named.chain(profiles).collect()
+        named.chain(self.failures.keys()).chain(profiles).collect()
+    }
+
+    /// The platforms' state profiles, which [`paths`](Self::paths) leaves out.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+    pub fn state_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sites.values().flatten().flat_map(|it| &it.1.state_profiles)
+    }
+
+    pub(super) fn failures(
+        &mut self,
+        path: &Path,
+        mark: Option<Mark>,
+        workers: u32,
+    ) -> Result<Arc<[f64]>> {
+        cached(&mut self.failures, path.to_owned(), (mark, workers), |_| {
+            parse_file(path, input::DATA_BYTES, &mut self.notes, |bytes, _| {
+                traces::failure_times_s(bytes, mark, workers).map(Arc::from)
+            })
+        })
     }
 
     pub(super) fn costs(&mut self, paths: &[PathBuf], how: Reading) -> Result<Costs> {

@@ -19,6 +19,7 @@ mod cost_column;
 pub(crate) mod costs;
 pub(crate) mod description;
 pub(crate) mod dialect;
+mod hazards;
 mod headings;
 pub(crate) mod inputs;
 #[cfg(feature = "dataset")]
@@ -29,6 +30,7 @@ pub(crate) mod output;
 pub(crate) mod overrides;
 #[cfg(feature = "dataset")]
 pub(crate) mod parquet;
+pub(crate) mod power;
 pub(crate) mod reading;
 #[cfg(feature = "dataset")]
 pub(crate) mod runs;

@@ -20,7 +20,7 @@ use crate::technique::formulas;
 pub struct ScenarioSource {
     pub(crate) description: Description,
     pub(crate) recipe: Recipe,
-    notes: Vec<String>,
+    files: Files,
 }
 
 /// The settings that a description left out, and the values that were used for them.
@@ -32,7 +32,7 @@ impl Description {
     pub fn load(&self) -> Result<ScenarioSource> {
         let mut files = Files::default();
         let recipe = self.resolve(&mut files)?;
-        Ok(ScenarioSource { description: self.clone(), recipe, notes: files.notes })
+        Ok(ScenarioSource { description: self.clone(), recipe, files })
     }
 }
 
@@ -40,7 +40,14 @@ impl ScenarioSource {
     /// For a caller that has resolved the description, and keeps the notes itself.
     #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub(crate) fn new(description: Description, recipe: Recipe) -> Self {
-        Self { description, recipe, notes: Vec::new() }
+        Self { description, recipe, files: Files::default() }
+    }
+
+    /// The same on another number of workers. No file is read again unless it depends on that.
+    pub(crate) fn with_workers(&self, workers: u32) -> Result<Self> {
+        let description = self.description.clone().with("workers", workers)?;
+        let mut files = self.files.clone();
+        Ok(Self { recipe: description.resolve(&mut files)?, description, files })
     }
 
     /// Draw number `index`, counted from 0. It depends only on the description, `seed` and `index`.
@@ -60,7 +67,7 @@ impl ScenarioSource {
 
     /// What the readers chose or ignored, such as the column that they took the costs from.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.files.notes
     }
 
     /// The defaults that were used.
@@ -91,14 +98,17 @@ impl ScenarioSource {
         let out = Output::folder(folder.as_ref(), force, export::is_export_file)?;
         let (Recipe { costs, machine, network, .. }, first) =
             (&self.recipe, sources(Seed(seed), 0));
-        let top_speed = self.recipe.draw(&first)?.platform.top_speed();
-        let costs_flop = costs.draw_flop(first.workload.0, top_speed);
+        let scenario = self.recipe.draw(&first)?;
+        let costs_flop = costs.draw_flop(first.workload.0, scenario.platform.top_speed());
         let given = |key| Some((key, self.description.text(key)?.into()));
-        let mut further = Vec::from_iter(Description::technique_keys().filter_map(given));
+        let mut further = Vec::from_iter(
+            Description::technique_keys().chain(["recovery", "price"]).filter_map(given),
+        );
         let formulas = formulas(&self.description.formulas).into_iter();
         let table = toml::Table::from_iter(formulas.map(|it| (it.0.to_owned(), it.1.into())));
         further.extend((!table.is_empty()).then(|| ("define", table.into())));
-        export::write(out, &costs_flop, &machine.hosts(first.platform.0)?, network, &further)
+        let hosts = machine.hosts(first.platform.0, &scenario)?;
+        export::write(out, &costs_flop, &hosts, network, &further)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Availability traces: a table of times, workers and values.
+//! Tables of what happens to each worker when: traces of availability, and failures.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::value::{Time, Value, number};
 use crate::disk::input;
 use crate::error::{Result, quoted, refuse};
 use crate::scenario::units::CostUnit;
-use crate::scenario::{Availability, limits};
+use crate::scenario::{Availability, failures, limits};
 
 const TIME: &[&str] = &["time", "timestamp", "t", "seconds"];
 const WORKER: &[&str] = &["worker", "thread", "core", "cpu", "rank", "host"];
@@ -26,7 +26,8 @@ pub(super) fn parse(
 ) -> Result<Vec<Option<Arc<Availability>>>> {
     let text = input::text(bytes)?;
     let table = Table::parse(&text, mark, |_| false)?;
-    let [time, worker, value] = [TIME, WORKER, VALUE].map(|names| column(&table, names));
+    let [time, worker, value] =
+        [TIME, WORKER, VALUE].map(|names| column(&table, names, "time,worker,value"));
     let (time, worker, value) = (time?, worker?, value?);
     let unit_s = time_unit_s(&table.names[time]);
     let in_percent = table.names[value].contains('%')
@@ -35,13 +36,7 @@ pub(super) fn parse(
     let mut stamps: HashMap<u32, Vec<(f64, f64)>> = HashMap::new();
     let mut first_date: Option<Time> = None;
     table.rows(|row| {
-        let index = number(row.cell(worker), mark, "worker")?;
-        if index.fract() != 0.0 || index >= f64::from(limits::MAX_WORKERS) {
-            refuse!(
-                "the worker {} is not a worker's number, counted from 0",
-                quoted(row.cell(worker))
-            );
-        }
+        let index = worker_number(row.cell(worker), mark)?;
         let time_s = match Value::amount(row.cell(time), mark, "time")? {
             Value::Time(date) if stamps.is_empty() || first_date.is_some() => {
                 date.seconds_since(*first_date.get_or_insert(date))?
@@ -58,7 +53,7 @@ pub(super) fn parse(
         };
         let value = number(row.cell(value), mark, "value")? / if in_percent { 100.0 } else { 1.0 };
         let value = limits::AVAILABILITY.check("the value", value)?;
-        stamps.entry(index as u32).or_default().push((time_s, value));
+        stamps.entry(index).or_default().push((time_s, value));
         Ok(())
     })?;
     let earliest_s = stamps.values().flatten().map(|stamp| stamp.0).fold(f64::INFINITY, f64::min);
@@ -84,12 +79,44 @@ pub(super) fn parse(
     (0..workers).map(availability).map(Option::transpose).collect()
 }
 
+/// When each of so many workers fails, from a table of workers and times.
+pub(super) fn failure_times_s(bytes: &[u8], mark: Option<Mark>, workers: u32) -> Result<Vec<f64>> {
+    let text = input::text(bytes)?;
+    let table = Table::parse(&text, mark, |_| false)?;
+    let [worker, time] = [WORKER, TIME].map(|names| column(&table, names, "worker,time"));
+    let (worker, time) = (worker?, time?);
+    let (unit_s, mark) = (time_unit_s(&table.names[time]), table.mark(&[time])?);
+    let mut times_s = vec![f64::INFINITY; workers as usize];
+    table.rows(|row| {
+        let time_s = match Value::amount(row.cell(time), mark, "time")? {
+            Value::Number(number) => number / unit_s.clone()?,
+            Value::Seconds(seconds) => seconds,
+            other => refuse!("the time {other} is not counted from the loop's start; give seconds"),
+        };
+        failures::add(&mut times_s, worker_number(row.cell(worker), mark)?, time_s)
+    })?;
+    match times_s.iter().copied().fold(f64::INFINITY, f64::min) {
+        first_s @ 1e9..=f64::MAX => refuse!(
+            "the times start at {first_s} s, like clock times; count them from the loop's start"
+        ),
+        _ => Ok(times_s),
+    }
+}
+
+fn worker_number(cell: &str, mark: Mark) -> Result<u32> {
+    let index = number(cell, mark, "worker")?;
+    if index.fract() != 0.0 || index >= f64::from(limits::MAX_WORKERS) {
+        refuse!("the worker {} is not a worker's number, counted from 0", quoted(cell));
+    }
+    Ok(index as u32)
+}
+
 fn words(name: &str) -> impl Iterator<Item = String> {
     name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
-/// The one column whose name starts with one of these words.
-fn column(table: &Table, names: &[&str]) -> Result<usize> {
+/// The one column whose name starts with one of these words. `header` is the usual one.
+fn column(table: &Table, names: &[&str], header: &str) -> Result<usize> {
     let starts = |&column: &usize| {
         words(&table.names[column]).next().is_some_and(|it| names.contains(&it.as_str()))
     };
@@ -98,7 +125,7 @@ fn column(table: &Table, names: &[&str]) -> Result<usize> {
     match (&found[..], &exact.collect::<Vec<_>>()[..]) {
         ([column], _) | (_, &[column]) => Ok(*column),
         ([], _) => {
-            refuse!("no column is named {}; a trace needs the header time,worker,value", names[0])
+            refuse!("no column is named {}; the table needs the header {header}", names[0])
         }
         _ => refuse!("several columns could be the {}; keep one", names[0]),
     }

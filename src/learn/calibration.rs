@@ -29,20 +29,24 @@ pub(crate) fn scalings(examples: &Subset) -> Result<Vec<Scaling>> {
 impl Predictor {
     /// Sets the widths of the intervals on `validation`.
     pub(super) fn calibrated(body: Body, Training { scalings, validation, .. }: Training) -> Self {
-        let mut predictor = Self { scalings: scalings.to_vec(), body, residuals: Vec::new() };
-        let techniques = validation.row(0).taus.len();
+        let first = validation.row(0);
+        let (scalings, finishing) = (scalings.to_vec(), first.has_finishing());
+        let mut predictor = Self { scalings, body, finishing, residuals: Vec::new() };
+        let (techniques, targets) = (first.taus.len(), first.targets.len());
         if let Body::Trees(mut trees) = predictor.body {
             // Trees do not learn their error, so each technique gets its mean one.
-            trees.base.resize(2 * techniques + 1, 0.0);
+            trees.base.resize(targets + techniques, 0.0);
             predictor.body = Body::Trees(trees.clone());
             let sizes: Vec<f32> = predictor.errors(validation).map(|it| it.0.abs()).collect();
-            for (at, error) in trees.base[1 + techniques..].iter_mut().enumerate() {
-                let sum: f32 = sizes[at..].iter().step_by(techniques).sum();
-                *error = libm::logf(sum / validation.len() as f32).max(LOG_ERROR.0);
+            for (at, error) in trees.base[targets..].iter_mut().enumerate() {
+                let own = sizes[at..].iter().step_by(techniques).filter(|it| it.is_finite());
+                *error = libm::logf(own.clone().sum::<f32>() / own.count().max(1) as f32)
+                    .max(LOG_ERROR.0);
             }
             predictor.body = Body::Trees(trees);
         }
         let mut all: Vec<f32> = predictor.errors(validation).map(|it| it.0 / it.1).collect();
+        all.retain(|it| it.is_finite());
         all.sort_by(f32::total_cmp);
         let percentile =
             |at| f32::clamp(all[at * (all.len() - 1) / 100], -MOST_RESIDUAL, MOST_RESIDUAL);
@@ -50,16 +54,20 @@ impl Predictor {
     }
 
     /// For each example and technique, the error in `ln τ` and the typical error that was predicted.
+    /// The first is infinite for an unfinished run.
     fn errors<'a>(&'a self, examples: &'a Matrix) -> impl Iterator<Item = (f32, f32)> {
         examples.rows().flat_map(|Row { features, taus, .. }| {
             let pairs = self.forward(features).zip(taus);
-            pairs.map(|((above, typical), &tau)| (libm::logf(tau) - features[0] - above, typical))
+            pairs
+                .map(|((above, typical, _), &tau)| (libm::logf(tau) - features[0] - above, typical))
         })
     }
 
-    /// The root mean square error in `ln τ`.
+    /// The root mean square error in `ln τ`, over the runs that finish.
     pub(crate) fn log_rmse(&self, examples: &Matrix) -> f64 {
-        let squares: f64 = self.errors(examples).map(|it| f64::from(it.0).powi(2)).sum();
-        (squares / (examples.len() * examples.row(0).taus.len()) as f64).sqrt()
+        let squares =
+            self.errors(examples).map(|it| f64::from(it.0).powi(2)).filter(|it| it.is_finite());
+        let (sum, count) = squares.fold((0.0, 0.0), |(sum, count), it| (sum + it, count + 1.0));
+        f64::sqrt(sum / count)
     }
 }

@@ -33,6 +33,8 @@ const ERROR_WEIGHT: f32 = 0.01;
 const REGRET_WEIGHT: f32 = 0.2;
 /// The temperature of that softmax, in squashed outputs.
 const TEMPERATURE: f32 = 0.1;
+/// The weight of the squared error in the chances of finishing.
+const FINISHING_WEIGHT: f32 = 2.0;
 const MOST_VALIDATED: usize = 4096;
 
 /// One of the [`Networks`] as tensors, which burn can differentiate.
@@ -74,20 +76,37 @@ fn matrix(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
 
 /// A smooth absolute error on the squashed outputs, a Laplace likelihood for the typical errors, and
 /// the expected regret. The first alone would aim at medians, and overlook rare very bad picks.
-fn loss(outputs: Tensor<2>, targets: Tensor<2>, regrets: Tensor<2>) -> Tensor<1> {
-    let techniques = regrets.dims()[1];
+///
+/// With failures, `known` marks the targets of the runs that finish, and only those count in these three.
+/// The squared error in the chances of finishing is added, which is least at the true chances.
+fn loss(
+    outputs: Tensor<2>,
+    [targets, regrets]: [Tensor<2>; 2],
+    known: Option<Tensor<2>>,
+) -> Tensor<1> {
+    let (techniques, width) = (regrets.dims()[1], targets.dims()[1]);
     let squashed = outputs.clone().narrow(1, 0, 1 + techniques);
-    let picks = softmax(outputs.clone().narrow(1, 1, techniques) / -TEMPERATURE, 1);
-    let log_errors = outputs.narrow(1, 1 + techniques, techniques);
+    let mut appeal = outputs.clone().narrow(1, 1, techniques) / -TEMPERATURE;
+    let log_errors = outputs.clone().narrow(1, width, techniques);
+    let wanted = targets.clone().narrow(1, 0, 1 + techniques);
 
     let predicted = squashed.clone().detach().clamp(0.0, MOST_SQUASHED);
-    let errors = (predicted.exp() - targets.clone().exp()) / SHARPNESS;
+    let errors = (predicted.exp() - wanted.clone().exp()) / SHARPNESS;
     let errors = (errors.clone().narrow(1, 1, techniques) + errors.narrow(1, 0, 1)).abs();
     let floor = libm::expf(LOG_ERROR.0);
-    let likelihood = (errors + floor) * log_errors.clone().neg().exp() + log_errors;
-    ((squashed - targets).square() + SMOOTH * SMOOTH).sqrt().mean()
+    let mut likelihood = (errors + floor) * log_errors.clone().neg().exp() + log_errors;
+    let mut misses = ((squashed - wanted).square() + SMOOTH * SMOOTH).sqrt();
+    let finishing = known.map(|known| {
+        let finished = known.clone().narrow(1, 1, techniques);
+        misses = misses.clone() * known.narrow(1, 0, 1 + techniques);
+        likelihood = likelihood.clone() * finished.clone();
+        appeal = appeal.clone() + (finished.clone() - 1.0) * 1e4;
+        (outputs.narrow(1, 1 + techniques, techniques) - finished).square().mean()
+    });
+    let sum = misses.mean()
         + likelihood.mean() * ERROR_WEIGHT
-        + (picks * regrets).mean() * (REGRET_WEIGHT * techniques as f32)
+        + (softmax(appeal, 1) * regrets).mean() * (REGRET_WEIGHT * techniques as f32);
+    finishing.into_iter().fold(sum, |sum, squares| sum + squares * FINISHING_WEIGHT)
 }
 
 #[cfg(feature = "train-gpu")]
@@ -216,7 +235,10 @@ impl Ensemble<'_> {
                 shuffle(&mut generator, &mut rows);
                 for batch in rows.chunks(rows.len().div_ceil(rows.len().div_ceil(batch))) {
                     let [features, targets, regrets] = self.tensors(batch, device);
-                    let loss = loss(network.forward(features), targets, regrets);
+                    let known = batch[0].has_finishing().then(|| {
+                        matrix(batch.iter().flat_map(Row::known).collect(), batch.len(), device)
+                    });
+                    let loss = loss(network.forward(features), [targets, regrets], known);
                     let gradients = GradientsParams::from_grads(loss.backward(), &network);
                     // A short warm-up, then half a cosine down to 0.
                     let within = (seen + batch.len() / 2) as f64 / count;
@@ -251,7 +273,8 @@ impl Ensemble<'_> {
         let of_row = |row: Row| {
             let inputs: Vec<f32> = Scaling::apply(scalings, row.features).collect();
             let pairs = network.outputs(&inputs, networks::relu).into_iter().zip(row.targets);
-            pairs.map(|(a, b)| ((a - b).powi(2) + SMOOTH * SMOOTH).sqrt()).sum::<f32>()
+            let misses = pairs.map(|(a, b)| ((a - b).powi(2) + SMOOTH * SMOOTH).sqrt());
+            misses.zip(row.known()).map(|(miss, known)| miss * known).sum::<f32>()
         };
         rows.map(of_row).sum()
     }

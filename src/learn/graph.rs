@@ -92,6 +92,13 @@ impl Graph {
         output
     }
 
+    /// The least of each row, as `[batch, 1]`.
+    pub fn least(&mut self, value: &str) -> String {
+        let output = self.op("ReduceMin", &[value]);
+        self.attribute("axes", AttributeType::INTS).ints = vec![1];
+        output
+    }
+
     /// As [`Networks::outputs`], with the operator `activation` between the layers.
     pub fn networks(&mut self, inputs: &str, networks: &Networks, activation: &str) -> String {
         let mut members = Vec::new();

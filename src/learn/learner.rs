@@ -108,7 +108,8 @@ impl Learner {
             Self::Networks { width, depth, rate, weight_decay } => {
                 let mut widths = vec![scalings.len() as u16];
                 widths.extend(vec![width; depth.into()]);
-                widths.push(2 * validation.row(0).taus.len() as u16 + 1);
+                widths
+                    .push((validation.row(0).targets.len() + validation.row(0).taus.len()) as u16);
                 let networks = Ensemble { training, widths, rate, weight_decay }.fit(progress)?;
                 return Ok(Predictor::calibrated(Body::Networks(networks), training));
             }

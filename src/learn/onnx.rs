@@ -4,7 +4,9 @@ use super::graph::{BOOL, FLOAT, Graph, INT64, Metadata};
 use super::regression::Regressor;
 use super::surface::{Coding, Power};
 use crate::selector::networks::Networks;
-use crate::selector::predictor::{Body, LOG_ERROR, MOST_SQUASHED, Predictor, SHARPNESS, Scaling};
+use crate::selector::predictor::{
+    Body, LOG_ERROR, MOST_SQUASHED, PENALTY, Predictor, SHARPNESS, Scaling,
+};
 
 fn output_in_range(graph: &mut Graph, scalings: &[Scaling]) {
     let (low, high): (Vec<f32>, Vec<f32>) = scalings.iter().map(Scaling::seen).unzip();
@@ -44,7 +46,8 @@ pub(crate) fn selector(
         (graph.columns(&logs, [0]), graph.columns(&logs, kept.iter().map(|at| 1 + at)));
     let above = graph.op("Add", &[&best, &behind]);
 
-    let errors = graph.columns(&outputs, kept.iter().map(|at| 1 + techniques + at));
+    let errors_from = 1 + (predictor.outputs_each() - 1) * techniques;
+    let errors = graph.columns(&outputs, kept.iter().map(|at| errors_from + at));
     let errors = graph.clamp(&errors, &[LOG_ERROR.0], &[LOG_ERROR.1]);
     let errors = graph.op("Exp", &[&errors]);
     let (bound, (down, up)) = (graph.columns("features", [0]), predictor.reach());
@@ -56,9 +59,23 @@ pub(crate) fn selector(
         graph.op("Exp", &[&log_tau]);
         graph.output(name, FLOAT, Some(kept.len()));
     }
-    graph.node("ArgMin", &["tau"], &[("axis", 1), ("keepdims", 0)]);
+    let mut score = "tau".to_owned();
+    let chances = predictor.finishing.then(|| {
+        let chances = graph.columns(&outputs, kept.iter().map(|at| 1 + techniques + at));
+        let (chances, least) = (graph.clamp(&chances, &[0.0], &[1.0]), graph.least("tau"));
+        // The penalised τ, less the penalty that all techniques share.
+        let penalty = graph.with("Mul", &least, &[PENALTY]);
+        let gain = graph.op("Sub", &["tau", &penalty]);
+        score = graph.op("Mul", &[&chances, &gain]);
+        chances
+    });
+    graph.node("ArgMin", &[&score], &[("axis", 1), ("keepdims", 0)]);
     graph.output("pick", INT64, None);
     output_in_range(&mut graph, &predictor.scalings);
+    if let Some(chances) = chances {
+        graph.op("Identity", &[&chances]);
+        graph.output("chance_finished", FLOAT, Some(kept.len()));
+    }
     graph.finish("selector", ("features", predictor.scalings.len()), metadata)
 }
 

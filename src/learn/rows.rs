@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::error::{Error, Result};
 use crate::scenario::random::{Generator, Seed, shuffle};
-use crate::selector::predictor::SHARPNESS;
+use crate::selector::predictor::{PENALTY, SHARPNESS};
 
 /// The file is read in blocks of at most so many rows, and so many rows are shuffled at a time.
 const BLOCK: u64 = 256;
@@ -17,27 +17,54 @@ const WINDOW: usize = 1 << 15;
 struct Layout {
     features: usize,
     techniques: usize,
+    /// Whether finishing is a target too.
+    finishing: bool,
 }
 
 impl Layout {
+    fn targets(self) -> usize {
+        1 + self.techniques * (1 + usize::from(self.finishing))
+    }
+
     fn width(self) -> usize {
-        self.features + 2 * self.techniques + 1
+        self.features + self.targets() + self.techniques
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
     pub features: &'a [f32],
-    /// What the squashed outputs should be.
+    /// What the outputs before the errors should be. For an unfinished run there is the mean of the
+    /// others' targets. Networks ignore that, but a tree needs a value.
     pub targets: &'a [f32],
+    /// Infinite for an unfinished run.
     pub taus: &'a [f32],
 }
 
 impl Row<'_> {
-    /// Each technique's τ over the lowest.
+    pub fn has_finishing(&self) -> bool {
+        self.targets.len() > 1 + self.taus.len()
+    }
+
+    /// For each target, 1 if it is known and 0 if a run did not finish.
+    pub fn known(&self) -> impl Iterator<Item = f32> {
+        let finished = self.taus.iter().map(|tau| tau.is_finite());
+        let all = [finished.clone().any(|it| it)]
+            .into_iter()
+            .chain(finished)
+            .chain(std::iter::repeat(true));
+        all.take(self.targets.len()).map(f32::from)
+    }
+
+    /// Each technique's τ over the lowest, or the penalty if it does not finish while another does.
     pub fn ratios_to_best(&self) -> impl Iterator<Item = f32> {
         let best = self.taus.iter().copied().fold(f32::INFINITY, f32::min);
-        self.taus.iter().map(move |tau| tau / best)
+        let ratio = move |&tau: &f32| match (tau.is_finite(), best.is_finite()) {
+            (true, _) => tau / best,
+            (false, true) => PENALTY,
+            (false, false) => 1.0,
+        };
+        self.taus.iter().map(ratio)
     }
 }
 
@@ -55,17 +82,34 @@ fn failed(cause: std::io::Error) -> Error {
 }
 
 impl Rows {
-    pub fn new(features: usize, techniques: usize) -> Result<Self> {
+    pub fn new(features: usize, techniques: usize, finishing: bool) -> Result<Self> {
         let file = BufWriter::with_capacity(1 << 20, tempfile::tempfile().map_err(failed)?).into();
-        Ok(Self { layout: Layout { features, techniques }, file, len: 0, fingerprint: Seed(0) })
+        Ok(Self {
+            layout: Layout { features, techniques, finishing },
+            file,
+            len: 0,
+            fingerprint: Seed(0),
+        })
     }
 
     pub fn push(&mut self, features: &[f32], taus: &[f64]) -> Result<()> {
         let best = taus.iter().copied().fold(f64::INFINITY, f64::min);
         let squash = |log: f64| libm::log1p(f64::from(SHARPNESS) * log.max(0.0)) as f32;
         let mut row = features.to_vec();
-        row.push(squash(libm::log(best) - f64::from(features[0])));
-        row.extend(taus.iter().map(|tau| squash(libm::log(tau / best))));
+        row.push(if best.is_finite() {
+            squash(libm::log(best) - f64::from(features[0]))
+        } else {
+            0.0
+        });
+        let behind = Vec::from_iter(
+            taus.iter().map(|tau| tau.is_finite().then(|| squash(libm::log(tau / best)))),
+        );
+        let known = behind.iter().flatten();
+        let mean = known.clone().sum::<f32>() / known.count().max(1) as f32;
+        row.extend(behind.iter().map(|it| it.unwrap_or(mean)));
+        row.extend(
+            behind.iter().filter(|_| self.layout.finishing).map(|it| f32::from(it.is_some())),
+        );
         row.extend(taus.iter().map(|&tau| tau as f32));
         let bytes = bytemuck::cast_slice(&row);
         self.fingerprint = Seed(twox_hash::XxHash64::oneshot(self.fingerprint.0, bytes));
@@ -167,7 +211,7 @@ impl Matrix {
     pub fn row(&self, at: usize) -> Row<'_> {
         let row = &self.values[at * self.layout.width()..][..self.layout.width()];
         let (features, rest) = row.split_at(self.layout.features);
-        let (targets, taus) = rest.split_at(self.layout.techniques + 1);
+        let (targets, taus) = rest.split_at(self.layout.targets());
         Row { features, targets, taus }
     }
 

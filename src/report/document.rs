@@ -14,10 +14,20 @@ pub(crate) struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
+pub(super) type Cells<'a, T> = &'a dyn Fn(&T) -> Option<String>;
+
 impl Table {
     pub fn of(headings: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
         let headings = headings.iter().map(|heading| heading.as_ref().to_owned()).collect();
         Self { headings, rows: rows.into_iter().collect() }
+    }
+
+    /// A row for each item. A column that has no cell for the first item is left out.
+    pub(super) fn by_columns<T>(items: &[T], columns: &[(&str, Cells<T>)]) -> Self {
+        let shown =
+            Vec::from_iter(columns.iter().filter(|it| items.first().and_then(it.1).is_some()));
+        let row = |item| shown.iter().map(|it| it.1(item).unwrap_or_default()).collect();
+        Self::of(&Vec::from_iter(shown.iter().map(|it| it.0)), items.iter().map(row))
     }
 
     /// Each heading without its mark of alignment, and its cells' class in the stylesheet.

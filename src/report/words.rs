@@ -72,3 +72,20 @@ pub(crate) fn bytes(value: u64) -> String {
     let number = scaled.trim_end_matches(char::is_alphabetic);
     format!("{number} {}B", &scaled[number.len()..])
 }
+
+/// A measure of runs, which is infinite if they do not finish.
+pub(crate) fn or_unfinished(value: f64, words: impl FnOnce(f64) -> String) -> String {
+    if value.is_finite() { words(value) } else { "unfinished".to_owned() }
+}
+
+pub(crate) fn energy(joules: f64) -> String {
+    let units = [(1e6, "MJ"), (1e3, "kJ"), (1.0, "J"), (1e-3, "mJ")];
+    let (scale, unit) = units.into_iter().find(|unit| joules >= unit.0).unwrap_or(units[2]);
+    format!("{} {unit}", figure(joules / scale))
+}
+
+/// A share of the draws in whole per cent. Only none and all of them round to 0% and 100%.
+pub(crate) fn chance(share: f64) -> String {
+    let rounded = (100.0 * share).round();
+    format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
+}

@@ -74,7 +74,9 @@ impl Availability {
 
     fn checked(self) -> Result<Self> {
         if self.values[self.lead..].iter().all(|&value| value == 0.0) {
-            refuse!("the availability ends up at 0 for ever; it must come back above 0");
+            refuse!(
+                "the availability ends up at 0 for ever; it must come back above 0, or else give the worker under `failures`"
+            );
         }
         Ok(self)
     }

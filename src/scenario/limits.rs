@@ -23,6 +23,7 @@ pub(crate) const COST: Range = Range { least: 1e-30, most: 1e30, zero: true, uni
 pub(crate) const SPEED: Range = Range { least: 1e-3, most: 1e27, zero: false, unit: " flop/s" };
 pub(crate) const AVAILABILITY: Range = Range { least: 1e-12, most: 1e6, zero: true, unit: "" };
 pub(crate) const TIME: Range = Range { least: 1e-18, most: 1e12, zero: true, unit: " s" };
+pub(crate) const POWER: Range = Range { least: 1e-12, most: 1e12, zero: true, unit: " W" };
 
 impl Range {
     #[inline]

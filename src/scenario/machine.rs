@@ -1,11 +1,13 @@
 //! The workers of a scenario, with speeds and availability that may still have to be drawn.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::bursts::Bursts;
 use super::distribution::{Distribution, Law};
 use super::parameters::Parameters;
 use super::random::{Generator, Seed};
-use super::{Availability, Platform, limits, numbers, units};
+use super::{Availability, Platform, Scenario, limits, numbers, units};
 use crate::error::{Result, quoted, refuse};
 
 /// Draws speeds or availabilities, rounded to 24 bits so that they are the same on every system.
@@ -89,17 +91,19 @@ impl Speeds {
     }
 }
 
-/// Availability that is drawn: once per worker, or anew at each step of a cycle.
+/// Availability that is drawn: once per worker, anew at each step of a cycle, or in bursts.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Load {
     pub values: Distribution,
     /// The length of a step in seconds, and the steps in a cycle.
     pub steps: Option<(f64, u32)>,
+    /// They take the place of the values.
+    bursts: Option<Bursts>,
 }
 
 impl Default for Load {
     fn default() -> Self {
-        Self { values: Distribution::constant(1.0), steps: None }
+        Self { values: Distribution::constant(1.0), steps: None, bursts: None }
     }
 }
 
@@ -110,8 +114,38 @@ impl Load {
         move |values| fill_rounded(&self.values, &mut generator, values)
     }
 
+    /// The values that a worker has.
+    fn count(&self) -> u32 {
+        self.bursts.map(|it| 2 * it.count).or(self.steps.map(|it| it.1)).unwrap_or(1)
+    }
+
+    /// An availability for each of the nodes, which its workers share. It is `None` if it is 1.
+    fn traces(&self, seed: Seed, nodes: &[Range<usize>]) -> Result<Vec<Option<Arc<Availability>>>> {
+        let ((step_s, steps), mut draw) = (self.steps.unwrap_or((1.0, 1)), self.drawer(seed));
+        let (mut values, mut generator) =
+            (vec![0.0; steps as usize], seed.of("bursts").generator());
+        let mut traces = Vec::new();
+        for node in nodes {
+            let availability = match self.bursts {
+                Some(bursts) => bursts.draw(&mut generator)?,
+                None => {
+                    draw(&mut values);
+                    let times_s = (0..steps).map(|step| f64::from(step) * step_s);
+                    let stamps = Vec::from_iter(times_s.zip(values.iter().copied()));
+                    Availability::cyclic(&stamps, f64::from(steps) * step_s)?
+                }
+            };
+            let trace = (availability.fixed() != Some(1.0)).then(|| Arc::new(availability));
+            traces.resize(node.end, trace);
+        }
+        Ok(traces)
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
         let mut given = Parameters::parse(text)?;
+        if given.name == "bursts" {
+            return Ok(Self { bursts: Some(Bursts::parse(&mut given)?), ..Self::default() });
+        }
         let every_s = given.take("every", units::seconds)?;
         let cycle_s = given.take("cycle", units::seconds)?;
         let steps = given.take("steps", numbers::count)?;
@@ -137,10 +171,11 @@ impl Load {
             (Some(every_s), None, steps) => Some((every_s, steps.unwrap_or(100))),
         };
         let Some((every_s, steps)) = steps.filter(|_| values.fixed().is_none()) else {
-            return Ok(Self { values, steps: None });
+            return Ok(Self { values, ..Self::default() });
         };
         limits::availability_values(steps)?;
-        Ok(Self { values, steps: Some((limits::TIME.check("a step", every_s)?, steps as u32)) })
+        let steps = Some((limits::TIME.check("a step", every_s)?, steps as u32));
+        Ok(Self { values, steps, bursts: None })
     }
 }
 
@@ -150,6 +185,9 @@ pub(crate) struct Host {
     pub cores: u32,
     pub speed: f64,
     pub availability: Option<Arc<Availability>>,
+    pub fails_s: Option<f64>,
+    /// The busy and the idle power of one core, in watts.
+    pub power: Option<(f64, f64)>,
 }
 
 /// The workers of a scenario.
@@ -157,6 +195,9 @@ pub(crate) struct Host {
 pub(crate) struct Machine {
     pub speeds: Speeds,
     source: Source,
+    /// The workers of each node, which share drawn availability and fail together. With none, each
+    /// worker is a node.
+    pub node_sizes: Option<Arc<[u32]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -168,9 +209,8 @@ enum Source {
 
 impl Machine {
     pub fn new(speeds: Speeds, load: Load) -> Result<Self> {
-        let steps = load.steps.map_or(1, |steps| steps.1);
-        limits::availability_values(u64::from(speeds.workers()) * u64::from(steps))?;
-        Ok(Self { speeds, source: Source::Drawn(load) })
+        limits::availability_values(u64::from(speeds.workers()) * u64::from(load.count()))?;
+        Ok(Self { speeds, source: Source::Drawn(load), node_sizes: None })
     }
 
     pub fn with_traces(speeds: Speeds, traces: Arc<[Option<Arc<Availability>>]>) -> Result<Self> {
@@ -181,7 +221,7 @@ impl Machine {
                 speeds.workers()
             );
         }
-        let machine = Self { speeds, source: Source::Given(traces) };
+        let machine = Self { speeds, source: Source::Given(traces), node_sizes: None };
         limits::availability_values(machine.given_values()).map(|()| machine)
     }
 
@@ -201,15 +241,28 @@ impl Machine {
         self.speeds.workers()
     }
 
+    /// The workers of each node.
+    pub fn nodes(&self) -> Vec<Range<usize>> {
+        let Some(sizes) = &self.node_sizes else {
+            return (0..self.workers() as usize).map(|worker| worker..worker + 1).collect();
+        };
+        let next = |end: &mut usize, &size: &u32| {
+            *end += size as usize;
+            Some(*end - size as usize..*end)
+        };
+        sizes.iter().scan(0, next).collect()
+    }
+
     pub fn is_random(&self) -> bool {
-        self.speeds.is_random()
-            || matches!(self.source, Source::Drawn(load) if load.values.fixed().is_none())
+        let is_drawn = |load: Load| load.bursts.is_some() || load.values.fixed().is_none();
+        self.speeds.is_random() || matches!(self.source, Source::Drawn(load) if is_drawn(load))
     }
 
     /// About the memory that a draw takes.
     pub fn bytes(&self) -> u64 {
         let workers = u64::from(self.workers());
         8 * match &self.source {
+            Source::Drawn(load) if load.bursts.is_some() => workers * 4 * u64::from(load.count()),
             Source::Drawn(load) => workers * load.steps.map_or(2, |steps| 5 + u64::from(steps.1)),
             Source::Given(_) => 4 * workers + 2 * self.given_values(),
         }
@@ -223,48 +276,42 @@ impl Machine {
     pub fn draw_again(&self, first: Seed, seed: Seed) -> Result<Platform> {
         let speeds = self.speeds.draw(first.of("speeds"));
         match &self.source {
-            Source::Drawn(load @ Load { steps: None, .. }) => {
-                Platform::fixed(speeds, load.drawer(seed))
+            Source::Drawn(load @ Load { bursts: None, .. }) if self.node_sizes.is_none() => {
+                match load.steps {
+                    None => Platform::fixed(speeds, load.drawer(seed)),
+                    Some((step_s, steps)) => {
+                        Platform::stepped(speeds, step_s, steps, load.drawer(seed))
+                    }
+                }
             }
-            Source::Drawn(load @ Load { steps: Some((step_s, steps)), .. }) => {
-                Platform::stepped(speeds, *step_s, *steps, load.drawer(seed))
-            }
-            Source::Given(traces) => {
-                let full = Availability::constant(1.0)?;
-                let traces = traces
-                    .iter()
-                    .map(|it| it.as_deref().unwrap_or(&full))
-                    .chain(std::iter::repeat(&full));
+            _ => {
+                let (full, traces) = (Availability::constant(1.0)?, self.traces(seed)?);
+                let traces = traces.iter().map(|it| it.as_deref().unwrap_or(&full));
                 Platform::new(&speeds.into_iter().zip(traces).collect::<Vec<_>>())
             }
         }
     }
 
-    /// The same workers as [`draw`](Self::draw) gives, a host each, in a form that can be written out.
-    pub fn hosts(&self, seed: Seed) -> Result<Vec<Host>> {
-        let traces = match &self.source {
+    /// One for each worker.
+    fn traces(&self, seed: Seed) -> Result<Vec<Option<Arc<Availability>>>> {
+        let mut traces = match &self.source {
             Source::Given(traces) => traces.to_vec(),
-            Source::Drawn(load) => {
-                let ((step_s, steps), mut draw) =
-                    (load.steps.unwrap_or((1.0, 1)), load.drawer(seed));
-                let mut values = vec![0.0; steps as usize];
-                let trace = |_| {
-                    draw(&mut values);
-                    let stamps: Vec<_> = (0..steps)
-                        .map(|step| f64::from(step) * step_s)
-                        .zip(values.clone())
-                        .collect();
-                    let availability = Availability::cyclic(&stamps, f64::from(steps) * step_s)?;
-                    Ok((availability.fixed() != Some(1.0)).then(|| Arc::new(availability)))
-                };
-                (0..self.workers()).map(trace).collect::<Result<_>>()?
-            }
+            Source::Drawn(load) => load.traces(seed, &self.nodes())?,
         };
-        let workers = self
-            .speeds
-            .draw(seed.of("speeds"))
-            .into_iter()
-            .zip(traces.into_iter().chain(std::iter::repeat(None)));
-        Ok(workers.map(|(speed, availability)| Host { cores: 1, speed, availability }).collect())
+        traces.resize(self.workers() as usize, None);
+        Ok(traces)
+    }
+
+    /// The workers of `scenario`, which was drawn with this seed, in a form that can be written out.
+    /// Each has a host of its own.
+    pub fn hosts(&self, seed: Seed, scenario: &Scenario) -> Result<Vec<Host>> {
+        let host = |(worker, availability)| Host {
+            cores: 1,
+            speed: scenario.platform.speeds()[worker],
+            availability,
+            fails_s: Some(scenario.failure_s(worker)).filter(|it| it.is_finite()),
+            power: scenario.power.as_ref().map(|watts| watts[worker]),
+        };
+        Ok(self.traces(seed)?.into_iter().enumerate().map(host).collect())
     }
 }

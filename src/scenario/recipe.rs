@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::costs::Costs;
+use super::hazards::Hazards;
 use super::machine::Machine;
 use super::overrides::Overrides;
 use super::random::Seed;
@@ -49,6 +50,11 @@ pub(crate) struct Recipe {
     pub machine: Machine,
     pub network: Network,
     pub overrides: Option<Arc<Overrides>>,
+    pub hazards: Hazards,
+    /// Each worker's busy and idle power, in watts.
+    pub power: Option<Arc<[(f64, f64)]>>,
+    /// Of a worker-hour.
+    pub price: Option<f64>,
 }
 
 /// The draws of one part that several scenarios share. Threads that race to fill it draw the same.
@@ -64,9 +70,10 @@ pub(crate) struct Sources {
 
 impl Recipe {
     pub fn is_random(&self) -> bool {
-        self.costs.is_random() || self.machine.is_random()
+        self.costs.is_random() || self.machine.is_random() || self.hazards.is_random()
     }
 
+    /// Failures may be random too.
     pub fn is_random_only_in_availability(&self) -> bool {
         !self.costs.is_random() && !self.machine.speeds.is_random()
     }
@@ -92,11 +99,21 @@ impl Recipe {
         };
         shared.get_or_init(|| (unit_flop, workload.clone()));
         let Network { overhead_s, chunk_overhead_s, .. } = self.network;
-        Ok(Scenario {
+        let scenario = Scenario {
             chunk_overhead_s,
             overrides: self.overrides.clone(),
             seed: seed.nth(sources.platform.0.0),
+            power: self.power.clone(),
             ..Scenario::new(workload, platform, overhead_s, self.network.delay_s())?
-        })
+        };
+        Ok(self.exposed(scenario, &self.hazards))
+    }
+
+    /// One of its draws under these hazards.
+    pub fn exposed(&self, scenario: Scenario, hazards: &Hazards) -> Scenario {
+        let seed = scenario.seed.of("failures");
+        let draw = || Arc::new(hazards.draw(seed, &self.machine.nodes(), scenario.t_ideal()));
+        let (failures, recovery) = (hazards.can_fail().then(draw), Some(hazards.recovery()));
+        Scenario { failures, recovery, ..scenario }
     }
 }

@@ -153,6 +153,15 @@ pub(crate) fn flop_per_second(text: &str) -> Result<f64> {
     })
 }
 
+pub(crate) fn watts(text: &str) -> Result<f64> {
+    quantity(text, "a power, such as 10W, 500mW or 1.2kW", |number, unit| match unit {
+        "mW" => Some(shifted(number, -3)),
+        "" | "W" | "w" => Some(number),
+        "kW" | "kw" => Some(shifted(number, 3)),
+        _ => None,
+    })
+}
+
 pub(crate) fn bytes_per_second(text: &str) -> Result<f64> {
     if ["inf", "unlimited"].contains(&text.trim()) {
         return Ok(f64::INFINITY);

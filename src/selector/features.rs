@@ -23,15 +23,18 @@ pub enum FeatureSet {
     #[default]
     #[serde(rename = "loopcast-1")]
     Loopcast1,
+    /// `failures-1`: those, and 9 of the recovery and of the failures that are to be expected. A model
+    /// that takes them also predicts each technique's chance of finishing.
+    #[serde(rename = "failures-1")]
+    Failures1,
 }
 
 impl FeatureSet {
     /// The names of its features, in order.
     pub fn names(self) -> &'static [String] {
         static LOOPCAST_1: OnceLock<Vec<String>> = OnceLock::new();
-        let known = match self {
-            Self::Loopcast1 => &LOOPCAST_1,
-        };
+        static FAILURES_1: OnceLock<Vec<String>> = OnceLock::new();
+        let known = if self.has_failures() { &FAILURES_1 } else { &LOOPCAST_1 };
         known.get_or_init(|| {
             let mut names = Vec::new();
             self.each(&Stats::default(), |name, _| names.push(name.to_string()));
@@ -40,10 +43,17 @@ impl FeatureSet {
     }
 
     /// Gives `put` each name and value. The first must be `ln(T_bound / T_ideal)`, as models rely on it.
-    fn each(self, stats: &Stats, put: impl FnMut(fmt::Arguments, f64)) {
-        match self {
-            Self::Loopcast1 => loopcast_1(stats, put),
+    fn each(self, stats: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {
+        loopcast_1(stats, &mut put);
+        if self.has_failures() {
+            failures_1(stats)
+                .into_iter()
+                .for_each(|(name, value)| put(format_args!("{name}"), value));
         }
+    }
+
+    pub(crate) fn has_failures(self) -> bool {
+        self == Self::Failures1
     }
 
     pub(crate) fn values(self, stats: &Stats) -> Vec<f32> {
@@ -106,6 +116,26 @@ impl PartialEq for Features {
 /// Magnifies a ratio near 1, where a few per cent decide between techniques.
 fn near_one(ratio: f64) -> f64 {
     libm::asinh(10.0 * log(ratio + 0.01))
+}
+
+/// They use what is known before the failures are drawn, and not who fails or when.
+fn failures_1(s: &Stats) -> [(&'static str, f64); 9] {
+    let failures = |share: f64| log(share * s.failure_nodes + 0.01);
+    let survivors = |share: f64| log((1.0 - share) * s.failure_nodes.max(1.0) + 0.01);
+    [
+        ("reissue", s.reissue),
+        ("failing_early", s.failing_early),
+        ("failing_share", s.failing_share),
+        ("failing_late", s.failing_late),
+        ("log_failures", failures(s.failing_share)),
+        ("log_failures_late", failures(s.failing_late)),
+        ("log_survivors", survivors(s.failing_share)),
+        ("log_survivors_late", survivors(s.failing_late)),
+        (
+            "log_node_size",
+            if s.failure_nodes > 0.0 { log(f64::from(s.workers) / s.failure_nodes) } else { 0.0 },
+        ),
+    ]
 }
 
 fn loopcast_1(s: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {

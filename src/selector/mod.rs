@@ -51,10 +51,14 @@ pub struct Prediction {
     pub tau_low: f64,
     /// The high end of the 90% interval.
     pub tau_high: f64,
+    /// The chance that every task ends, if the selector has learnt from failures. τ and its interval
+    /// are then for the runs that finish.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chance_finished: Option<f64>,
     /// Whether all features lie within the training data. If not, check the prediction by simulating.
     pub in_range: bool,
     #[serde(skip)]
-    estimate: Estimate,
+    pub(crate) estimate: Estimate,
 }
 
 impl Selector {
@@ -90,7 +94,8 @@ impl Selector {
         Ok(known.iter().copied().filter(|it| wanted.is_empty() || wanted.contains(it)).collect())
     }
 
-    /// A prediction for each technique that the model knows, the best first.
+    /// A prediction for each technique that the model knows, the best first. There, an unfinished run
+    /// counts as ten times the least τ.
     pub fn predict(&self, scenario: &Scenario) -> Vec<Prediction> {
         self.rank(&Features::in_set(self.feature_set(), scenario))
     }
@@ -98,13 +103,14 @@ impl Selector {
     /// As [`predict`](Self::predict), from features that are already known.
     pub fn rank(&self, features: &Features) -> Vec<Prediction> {
         let mut ranking = self.unranked(features);
-        ranking.sort_by(|a, b| a.tau.total_cmp(&b.tau));
+        predictor::rank(&mut ranking, |it| (it.tau, it.estimate.finishing.into()));
         ranking
     }
 
-    /// The chance that the true τ is below `tolerance`, for one of this selector's predictions.
+    /// The chance that the run finishes with a τ below `tolerance`, for one of this selector's predictions.
     pub fn chance_below(&self, prediction: &Prediction, tolerance: f64) -> f64 {
-        self.0.predictor.chance_below(&prediction.estimate, tolerance)
+        let estimate = &prediction.estimate;
+        f64::from(estimate.finishing) * self.0.predictor.chance_below(estimate, tolerance)
     }
 
     /// The features that lie outside the training data, as indices into the [names](FeatureSet::names)
@@ -120,7 +126,8 @@ impl Selector {
         let prediction = |(&technique, estimate): (_, Estimate)| {
             let [tau, tau_low, tau_high] =
                 [estimate.tau, estimate.low, estimate.high].map(f64::from);
-            Prediction { technique, tau, tau_low, tau_high, in_range, estimate }
+            let chance_finished = predictor.finishing.then_some(estimate.finishing.into());
+            Prediction { technique, tau, tau_low, tau_high, chance_finished, in_range, estimate }
         };
         techniques.iter().zip(predictor.predict(&inputs)).map(prediction).collect()
     }

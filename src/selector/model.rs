@@ -91,6 +91,7 @@ impl Model {
             return Err(needs(format!("unknown feature {}; use a newer loopcast", quoted(name))));
         }
         let fits = model.features == names
+            && model.predictor.finishing == model.feature_set.has_failures()
             && model.regrets.len() == techniques
             && model.predictor.take_numbers(stored::numbers_from(weights), names.len(), techniques);
         let why = format!("is damaged, as its sizes do not fit together; {MEND}");

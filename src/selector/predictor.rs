@@ -3,6 +3,7 @@
 //! Every class of model has the same outputs, in order:
 //! - `squash(ln(τ_best / τ_bound))`, how far the best technique is from the bound;
 //! - `squash(ln(τ / τ_best))` for each technique, which is most precise for the best ones;
+//! - if it has learnt from failures, each technique's chance of finishing;
 //! - for each technique, the log of the typical error in its `ln τ`.
 //!
 //! No prediction can fall below the bound, whose `ln(T_bound / T_ideal)` is the first feature.
@@ -21,6 +22,21 @@ pub(crate) const SHARPNESS: f32 = 10.0;
 pub(crate) const MOST_SQUASHED: f32 = 5.5;
 /// The range of the log of a typical error.
 pub(crate) const LOG_ERROR: (f32, f32) = (-9.0, 0.5);
+
+/// In picks and scores, an unfinished run counts as so many times the scenario's least τ.
+pub(crate) const PENALTY: f32 = 10.0;
+
+/// What a pick minimises: the expected τ with that penalty.
+pub(crate) fn penalised(tau: f64, finishing: f64, least_tau: f64) -> f64 {
+    finishing * tau + (1.0 - finishing) * f64::from(PENALTY) * least_tau
+}
+
+/// Puts the best pick first. `of` gives an item's τ and its chance of finishing.
+pub(crate) fn rank<T>(items: &mut [T], of: impl Fn(&T) -> (f64, f64)) {
+    let least_tau = items.iter().map(|it| of(it).0).fold(f64::INFINITY, f64::min);
+    let score = |item: &T| penalised(of(item).0, of(item).1, least_tau);
+    items.sort_by(|a, b| score(a).total_cmp(&score(b)));
+}
 
 fn unsquash(output: f32) -> f32 {
     (libm::expf(output.clamp(0.0, MOST_SQUASHED)) - 1.0) / SHARPNESS
@@ -60,27 +76,37 @@ pub(crate) enum Body {
 pub(crate) struct Predictor {
     pub scalings: Vec<Scaling>,
     pub body: Body,
+    /// Whether the outputs hold the chances of finishing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finishing: bool,
     /// The percentiles 0 to 100 of (true − predicted ln τ) / its typical error, on validation data.
     #[serde(rename = "misses")]
     pub residuals: Vec<f32>,
 }
 
-/// A predicted τ and its 90% interval.
+/// A predicted τ and its 90% interval, for a run that finishes, and the chance that it does.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Estimate {
     pub tau: f32,
     pub low: f32,
     pub high: f32,
+    pub finishing: f32,
     /// The typical error in `ln τ`, and the least that τ can be.
     error: f32,
     bound: f32,
 }
 
 impl Predictor {
+    /// The outputs for each technique. Its error is the last.
+    pub fn outputs_each(&self) -> usize {
+        2 + usize::from(self.finishing)
+    }
+
     /// Takes the numbers of `weights.bin`, which the JSON form leaves out.
     /// Returns whether everything fits together, and fits so many features and techniques.
     pub fn take_numbers(&mut self, numbers: Vec<f32>, features: usize, techniques: usize) -> bool {
-        let (is_finite, outputs) = (numbers.iter().all(|it| it.is_finite()), 2 * techniques + 1);
+        let is_finite = numbers.iter().all(|it| it.is_finite());
+        let outputs = 1 + self.outputs_each() * techniques;
         let fits = match &mut self.body {
             Body::Networks(networks) => {
                 networks.weights = numbers;
@@ -103,17 +129,19 @@ impl Predictor {
         })
     }
 
-    /// For each technique, `ln(τ / τ_bound)` and its typical error.
-    pub fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32)> + use<> {
+    /// For each technique, `ln(τ / τ_bound)`, its typical error, and the chance of finishing.
+    pub fn forward(&self, features: &[f32]) -> impl Iterator<Item = (f32, f32, f32)> + use<> {
         let outputs = match &self.body {
             Body::Networks(networks) => networks
                 .outputs(&Scaling::apply(&self.scalings, features).collect::<Vec<_>>(), relu),
             Body::Trees(trees) => trees.outputs(features),
         };
-        let (techniques, best) = (outputs.len() / 2, unsquash(outputs[0]));
+        let (each, best) = (self.outputs_each(), unsquash(outputs[0]));
+        let techniques = outputs.len() / each;
         (1..=techniques).map(move |at| {
-            let log_error = outputs[techniques + at].clamp(LOG_ERROR.0, LOG_ERROR.1);
-            (best + unsquash(outputs[at]), libm::expf(log_error))
+            let log_error = outputs[(each - 1) * techniques + at].clamp(LOG_ERROR.0, LOG_ERROR.1);
+            let finishing = if each > 2 { outputs[techniques + at].clamp(0.0, 1.0) } else { 1.0 };
+            (best + unsquash(outputs[at]), libm::expf(log_error), finishing)
         })
     }
 
@@ -125,17 +153,18 @@ impl Predictor {
     pub fn predict(&self, features: &[f32]) -> Vec<Estimate> {
         let tau = |above_bound: f32| libm::expf(features[0] + above_bound.max(0.0));
         let ((down, up), bound) = (self.reach(), tau(0.0));
-        let estimate = |(above, error): (f32, f32)| Estimate {
+        let estimate = |(above, error, finishing): (f32, f32, f32)| Estimate {
             tau: tau(above),
             low: tau(above + down * error),
             high: tau(above + up * error),
+            finishing,
             error,
             bound,
         };
         self.forward(features).map(estimate).collect()
     }
 
-    /// The chance that the true τ is below `limit`.
+    /// The chance that the true τ is below `limit`, if the run finishes.
     pub fn chance_below(&self, estimate: &Estimate, limit: f64) -> f64 {
         let residual = (libm::log(limit / f64::from(estimate.tau)) as f32) / estimate.error;
         match self.residuals.partition_point(|&it| it < residual) {

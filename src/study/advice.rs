@@ -9,7 +9,7 @@ use super::means::{Known, Means};
 use super::near_ties::NearTies;
 use super::overheads::{self, OverheadRange};
 use super::priced::Priced;
-use super::ranking::{Ranking, Standing};
+use super::ranking::Ranking;
 use super::search::{RUNTIMES, Sample, Taus, best, candidates, named};
 use crate::engine::Engine;
 use crate::error::{Result, refuse};
@@ -106,14 +106,34 @@ struct Contest {
     searched: Taus,
 }
 
+impl Advice {
+    fn without_runtimes(best: Means) -> Self {
+        Self {
+            searched: false,
+            best,
+            lb4omp: None,
+            lb4omp_means: None,
+            lb4omp_variables: BTreeMap::new(),
+            lb4omp_caveat: None,
+            lb4omp_weights: None,
+            libgomp: None,
+            libomp: None,
+            longest_first: None,
+        }
+    }
+}
+
 impl Study {
-    /// Advises a schedule for each OpenMP runtime. `ranking` is this study's own.
+    /// Advises a schedule for each OpenMP runtime. `ranking` is this study's own. No runtime outlives a
+    /// thread or reissues chunks, so under those the advice has only the best technique.
     pub fn advise(&self, engine: &mut Engine, ranking: &Ranking) -> Result<Advice> {
         let (first, (tasks, workers)) = (self.draw(0)?, self.source.size());
-        let ranked = |&Standing { technique, t_par, tau, .. }: &Standing| {
-            (Priced::as_described(technique, &first), Means { technique, t_par, tau })
-        };
-        let mut known: Known = ranking.results.iter().map(ranked).collect();
+        let mut known = ranking.means(&first);
+        if let Some(best) = ranking.results.first().filter(|_| first.tracks_chunks()) {
+            return Ok(Advice::without_runtimes(
+                known[&Priced::as_described(best.technique, &first)],
+            ));
+        }
         let mut sample = self.search.then(|| Sample::new(self)).transpose()?;
         let mut near_ties = NearTies::new(&first)?;
         let contests = contests(engine, ranking, &first, sample.as_mut(), &mut near_ties)?;
@@ -175,6 +195,11 @@ impl Study {
 
     /// Compares the advice with the value that `OMP_SCHEDULE` has now, such as `dynamic,4`.
     pub fn compare(&self, engine: &mut Engine, advice: &Advice, current: &str) -> Result<Current> {
+        if self.source.recipe.hazards.matter() {
+            refuse!(
+                "no OpenMP runtime outlives a thread or reissues chunks; drop `current`, or the failures and the recovery"
+            );
+        }
         let (own, first) =
             (self.source.description.catalog()?.in_runtimes(current)?, self.draw(0)?);
         let [gomp, omp] = [0, 1].map(|at| Priced::under(RUNTIMES[at], own[at], &first));

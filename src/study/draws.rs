@@ -28,6 +28,8 @@ pub struct Study {
     pub search: bool,
     /// Whether a ranking keeps the chunk sizes of the first draw.
     pub with_sizes: bool,
+    /// Whether a ranking also finds each technique's [resilience](super::Standing::resilience).
+    pub with_resilience: bool,
     pub(crate) source: ScenarioSource,
     seed: Seed,
     /// The first draw's parts, which the others share unless they are random.
@@ -68,6 +70,7 @@ impl Study {
             nominal: None,
             search: true,
             with_sizes: false,
+            with_resilience: false,
             source,
             seed: Seed(seed),
             first: sources(Seed(seed), 0),
@@ -91,9 +94,14 @@ impl Study {
 
     /// The same study with measured costs put in longest-first order, if that is another order.
     pub(super) fn longest_first(&self) -> Option<Self> {
-        let mut sorted = Self { first: sources(self.seed, 0), ..self.clone() };
+        let mut sorted = self.of(self.source.clone());
         sorted.source.recipe.costs = self.source.recipe.costs.longest_first()?;
         Some(sorted)
+    }
+
+    /// The same study of another source.
+    pub(super) fn of(&self, source: ScenarioSource) -> Self {
+        Self { source, first: sources(self.seed, 0), ..self.clone() }
     }
 
     pub(crate) fn draw(&self, index: u32) -> Result<Scenario> {
@@ -121,7 +129,11 @@ impl Study {
         // The first draw stays while the others are made.
         let further = if self.draws() > 1 { tables } else { 0 };
         memory::check(recipe.bytes() + further, "simulating several draws")?;
+        // Each run may have failures of its own, or a tally for each worker.
+        let by_worker =
+            16 * u64::from(recipe.hazards.can_fail()) + 32 * u64::from(recipe.power.is_some());
+        let run_bytes = RUN_BYTES + by_worker * u64::from(recipe.machine.workers());
         let builds = (0..self.draws()).map(|index| move || plan(index, self.draw(index)?));
-        engine.stream_alike(runs, tables + RUN_BYTES * runs, builds, deliver)
+        engine.stream_alike(runs, tables + run_bytes * runs, builds, deliver)
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::draws::Study;
 use super::priced::Priced;
+use super::ranking::{Ranking, Standing};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::scenario::Scenario;
@@ -24,6 +25,16 @@ pub struct Means {
 }
 
 pub(super) type Known = BTreeMap<Priced, Means>;
+
+impl Ranking {
+    /// Its means, which are at the costs of the study's `first` draw.
+    pub(super) fn means(&self, first: &Scenario) -> Known {
+        let ranked = |&Standing { technique, t_par, tau, .. }: &Standing| {
+            (Priced::as_described(technique, first), Means { technique, t_par, tau })
+        };
+        self.results.iter().map(ranked).collect()
+    }
+}
 
 impl Study {
     /// Adds the means of those of `wanted` that are not `known` yet. They add up as a ranking's do.

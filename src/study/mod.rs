@@ -2,7 +2,11 @@
 //!
 //! A [`Study`] simulates draws of a [described](crate::files) scenario. It gives a [`Ranking`] of
 //! techniques with [`Notice`]s about it, [`Advice`] for OpenMP, and the [`Timeline`] of one run. It
-//! can also ask a [`Selector`](crate::Selector) for a [`Selection`], without simulating.
+//! can also ask a [`Selector`](crate::Selector) for a [`Selection`], without simulating, or compare
+//! numbers of workers as a [`Sizing`] asks.
+//!
+//! A run that loses a chunk for good is *unfinished*. Means are over the draws that finish, and come with
+//! their share. If none does, they are infinite, which is `null` in JSON.
 //!
 //! T_par is the time that the loop takes. T_ideal is its work split evenly over workers of the highest
 //! peak speed, and τ is T_par / T_ideal. T_bound is a time that no schedule can beat.
@@ -27,8 +31,10 @@ mod notices;
 pub(crate) mod overheads;
 mod priced;
 pub(crate) mod ranking;
+mod resilience;
 mod search;
 mod selection;
+mod sizing;
 pub(crate) mod timeline;
 
 pub use self::advice::{Advice, Change, Current, LongestFirst, Schedule};
@@ -36,7 +42,8 @@ pub use self::draws::{Nominal, Study};
 pub use self::means::Means;
 pub use self::notices::Notice;
 pub use self::overheads::OverheadRange;
-pub use self::ranking::{Limit, Ranking, Standing};
+pub use self::ranking::{Limit, Ranking, Standing, UnderFailures};
 pub use self::selection::{Expectation, Selection};
+pub use self::sizing::{Cheapest, Compromise, Size, Sizes, Sizing, SizingAdvice, Weights};
 pub use self::timeline::{Row, Timeline};
 pub use crate::technique::openmp::Runtime;

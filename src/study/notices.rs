@@ -41,6 +41,14 @@ pub enum Notice {
         /// The time of the first change.
         first_change_s: f64,
     },
+    /// Some runs never finish, and the means leave those out.
+    #[non_exhaustive]
+    Unfinished {
+        /// The number of techniques that have such runs.
+        techniques: usize,
+        /// The highest share of the draws that any technique finishes.
+        best_chance: f64,
+    },
     /// The answer depends on one measured cost, and that task may have been descheduled.
     #[non_exhaustive]
     OneTaskDecides {
@@ -71,8 +79,12 @@ pub(super) fn one_task_decides(recipe: &Recipe) -> Option<Notice> {
 
 /// Whether a paired t-test at about 5% finds `other` slower than `best`.
 fn told_apart(best: &Standing, other: &Standing) -> bool {
-    let (count, gap) = (best.taus.len() as f64, other.tau - best.tau);
-    let squares: f64 = best.taus.iter().zip(&other.taus).map(|(a, b)| (b - a - gap).powi(2)).sum();
+    let gaps = || best.taus.iter().zip(&other.taus).map(|(a, b)| b - a).filter(|it| it.is_finite());
+    if other.chance_finished < best.chance_finished || gaps().next().is_none() {
+        return true;
+    }
+    let (count, gap) = (gaps().count() as f64, other.tau - best.tau);
+    let squares: f64 = gaps().map(|own| (own - gap).powi(2)).sum();
     let freedom = (count - 1.0).max(1.0);
     // Student's 97.5% point, within 8% from one degree of freedom on.
     let critical = 1.96 + 2.37 / freedom + 2.82 / freedom.powi(2) + 5.55 / freedom.powi(4);
@@ -84,6 +96,14 @@ impl Study {
     pub fn notices(&self, ranking: &Ranking) -> Result<Vec<Notice>> {
         let (first, mut notices) = (self.draw(0)?, Vec::new());
         let Some(best) = ranking.results.first() else { return Ok(notices) };
+        let lacking = ranking.results.iter().filter(|it| it.chance_finished < 1.0).count();
+        if lacking > 0 {
+            let (techniques, best_chance) = (lacking, best.chance_finished);
+            notices.push(Notice::Unfinished { techniques, best_chance });
+        }
+        if best.chance_finished == 0.0 {
+            return Ok(notices);
+        }
         let tied = ranking.results.iter().take_while(|other| !told_apart(best, other));
         let techniques: Vec<Technique> = tied.map(|standing| standing.technique).collect();
         if techniques.len() > 1 {
@@ -94,7 +114,7 @@ impl Study {
             notices.push(Notice::NoneRobust { hopeless });
         }
         let workers = f64::from(first.workers());
-        if workers > 1.0 && best.tau > workers {
+        if workers > 1.0 && best.tau > workers && first.failures.is_none() {
             notices.push(Notice::OneWorkerFaster { t_alone: workers * best.t_ideal });
         }
         let curves = (0..first.workers() as usize).filter_map(|it| first.platform.curve(it));

@@ -44,7 +44,7 @@ impl Priced {
 
     pub fn scenario(self, scenario: &Scenario) -> Scenario {
         let [overhead_s, chunk_overhead_s] = self.costs.map(f64::from_bits);
-        Scenario { overhead_s, chunk_overhead_s, ..scenario.clone() }
+        Scenario { overhead_s, chunk_overhead_s, power: None, ..scenario.clone() }
     }
 
     pub fn run(self, scenario: &Scenario) -> Run {

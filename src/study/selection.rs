@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::draws::Study;
 use super::notices::{Notice, one_task_decides};
+use super::ranking::{mean_finished, share_below};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;
+use crate::selector::predictor::rank;
 use crate::selector::{Features, Prediction, Selector};
 use crate::technique::Technique;
 
@@ -39,7 +41,14 @@ pub struct Expectation {
     /// The chance that τ is below the study's tolerance, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chance_robust: Option<f64>,
-    /// The mean τ that [`Study::verify`] found.
+    /// The chance that every task ends, if the selector has learnt from failures. τ and its interval
+    /// are then for the runs that finish.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chance_finished: Option<f64>,
+    /// The share of draws that [`Study::verify`] found to finish, if anything can fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chance_finished_simulated: Option<f64>,
+    /// The mean τ that [`Study::verify`] found in the draws that finish.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tau_simulated: Option<f64>,
 }
@@ -57,7 +66,7 @@ impl Study {
             .map(|at| Vec::from_iter(predictions.iter().map(|draw| draw[at])))
             .map(|draws| mixture(selector, &draws, self.tolerance))
             .collect();
-        results.sort_by(|a, b| a.tau.total_cmp(&b.tau));
+        rank(&mut results, |it| (it.tau, it.chance_finished.unwrap_or(1.0)));
         let outside: BTreeSet<_> = features.iter().flat_map(|it| selector.outside(it)).collect();
         let outside = outside.into_iter().map(|at| set.names()[at].as_str()).collect();
         let notices = Vec::from_iter(one_task_decides(&self.source.recipe));
@@ -67,17 +76,21 @@ impl Study {
     /// Simulates so many of a selection's `leaders` on the same draws, and notes their τ in it.
     pub fn verify(&self, engine: &mut Engine, picks: &mut Selection, leaders: usize) -> Result<()> {
         let techniques = Vec::from_iter(picks.results.iter().take(leaders).map(|it| it.technique));
-        picks.results.iter_mut().for_each(|it| it.tau_simulated = None);
+        let mut taus = vec![Vec::new(); picks.results.len()];
         let plan = |_, scenario: Scenario| {
             Ok((scenario.t_ideal(), techniques.iter().map(|&it| Run::new(&scenario, it)).collect()))
         };
         self.simulate(engine, techniques.len(), plan, |t_ideal, outcomes| {
-            for (result, outcome) in picks.results.iter_mut().zip(outcomes) {
-                let share = outcome.t_par / t_ideal / f64::from(self.draws());
-                *result.tau_simulated.get_or_insert(0.0) += share;
-            }
+            taus.iter_mut().zip(outcomes).for_each(|(own, it)| own.push(it.t_par / t_ideal));
             Ok(())
-        })
+        })?;
+        for (result, taus) in picks.results.iter_mut().zip(taus) {
+            result.tau_simulated = (!taus.is_empty()).then(|| mean_finished(&taus));
+            result.chance_finished_simulated = (!taus.is_empty()
+                && self.source.recipe.hazards.can_fail())
+            .then(|| share_below(&taus, f64::INFINITY));
+        }
+        Ok(())
     }
 }
 
@@ -85,7 +98,7 @@ impl Study {
 fn mixture(selector: &Selector, draws: &[Prediction], tolerance: Option<f64>) -> Expectation {
     let mean =
         |of: &dyn Fn(&Prediction) -> f64| draws.iter().map(of).sum::<f64>() / draws.len() as f64;
-    let chance = |limit: f64| mean(&|it| selector.chance_below(it, limit));
+    let chance = |limit: f64| mean(&|it| selector.0.predictor.chance_below(&it.estimate, limit));
     // A quantile of the mixture lies between those of its parts.
     let quantile = |share: f64, end: fn(&Prediction) -> f64| {
         let widen = |(low, high): (f64, f64), it: f64| (it.min(low), it.max(high));
@@ -102,7 +115,9 @@ fn mixture(selector: &Selector, draws: &[Prediction], tolerance: Option<f64>) ->
         tau,
         tau_low: quantile(0.05, |it| it.tau_low).min(tau),
         tau_high: quantile(0.95, |it| it.tau_high).max(tau),
-        chance_robust: tolerance.map(chance),
+        chance_robust: tolerance.map(|limit| mean(&|it| selector.chance_below(it, limit))),
+        chance_finished: draws[0].chance_finished.map(|_| mean(&|it| it.estimate.finishing.into())),
+        chance_finished_simulated: None,
         tau_simulated: None,
     }
 }
@@ -114,9 +129,11 @@ impl Selection {
         chances.min_by(|a, b| b.1.total_cmp(&a.1))
     }
 
-    /// The best of the techniques that were verified, and its τ.
+    /// The best of the techniques that were verified, and its τ. Finishing more often comes first.
     pub fn verified_best(&self) -> Option<(Technique, f64)> {
-        let taus = self.results.iter().filter_map(|it| Some((it.technique, it.tau_simulated?)));
-        taus.min_by(|a, b| a.1.total_cmp(&b.1))
+        let verified = self.results.iter().filter_map(|it| {
+            Some((it.technique, it.tau_simulated?, it.chance_finished_simulated.unwrap_or(1.0)))
+        });
+        verified.min_by(|a, b| b.2.total_cmp(&a.2).then(a.1.total_cmp(&b.1))).map(|it| (it.0, it.1))
     }
 }

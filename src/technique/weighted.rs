@@ -34,19 +34,17 @@ pub(super) fn for_lb4omp(platform: &Platform) -> Weights {
     weights.iter().map(|weight| (1e4 * weight).round() / 1e4).collect()
 }
 
-/// A worker's tasks and computing time in one loop, and the end of its last chunk.
+/// A worker's tasks and computing time in one loop.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Tally {
     pub tasks: u32,
     pub seconds: f64,
-    pub end_s: f64,
 }
 
 impl Tally {
     pub fn add(&mut self, tasks: u32, start_s: f64, end_s: f64) {
         self.tasks += tasks;
         self.seconds += end_s - start_s;
-        self.end_s = end_s;
     }
 }
 

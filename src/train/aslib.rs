@@ -32,11 +32,11 @@ impl Dataset {
         observer: &dyn Observer,
     ) -> Result<u64> {
         let out = Output::folder(folder.as_ref(), force, is_aslib_file)?;
-        let set = FeatureSet::default();
+        let set = self.feature_set()?;
         let examples = &Examples::read(self, set, Purpose::Scoring, observer)?;
         let folds = Folds::new(examples, Seed(seed), |_| true)?;
         // Many readers split a row at its commas, quoted or not.
-        let name = |it: String| it.replace(",/", "_div").replace(',', "_");
+        let name = |it: String| it.replace(",/", "_div").replace([',', ':', '='], "_");
         let algorithms = Vec::from_iter(self.techniques.iter().map(|it| name(it.to_string())));
         let columns = [
             "algorithm STRING\ntau NUMERIC\nrunstatus {ok, timeout, memout, not_applicable, crash, other}",
@@ -56,11 +56,15 @@ impl Dataset {
         let (mut tags, mut highest) = (examples.tags()?.iter().zip(0..), 0f32);
         for window in examples.subset(|_, _| true).windows(None) {
             for (row, (tag, number)) in window?.rows().zip(&mut tags) {
-                highest = row.taus.iter().copied().fold(highest, f32::max);
+                highest =
+                    row.taus.iter().copied().filter(|it| it.is_finite()).fold(highest, f32::max);
                 let start = format!("scenario_{},1", tag.scenario);
                 let (mut runs, mut values) = (String::new(), start.clone());
                 for (algorithm, tau) in algorithms.iter().zip(row.taus) {
-                    _ = writeln!(runs, "{start},{algorithm},{tau},ok");
+                    _ = match tau.is_finite() {
+                        true => writeln!(runs, "{start},{algorithm},{tau},ok"),
+                        false => writeln!(runs, "{start},{algorithm},?,crash"),
+                    };
                 }
                 row.features.iter().for_each(|value| _ = write!(values, ",{value}"));
                 let fold = folds.0[examples.group_of(number)] + 1;
@@ -110,7 +114,8 @@ fn readme(set: FeatureSet) -> String {
 
 An instance is a scenario of the dataset, and an algorithm a technique: SS_25 is SS,25 and SS_div4 is SS,/4.
 tau is the loop's time over that of a perfect split, in single precision. No run was cut off, and the
-cutoff lies above every value. No value is missing. The features are loopcast's set {set}.
+cutoff lies above every value. A run that never finishes has no value, and the status crash.
+The features are loopcast's set {set}.
 Scenarios that share their costs, or replicate each other, share a fold.
 ",
         env!("CARGO_PKG_VERSION")

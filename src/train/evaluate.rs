@@ -37,7 +37,7 @@ impl Trainer {
         }
         tests.add(model, &unseen, 1)?;
         let left_out = examples.scenarios() - unseen.len() as u64;
-        Ok(Scores { left_out, note, ..Scores::new(tests) })
+        Ok(Scores { left_out, note, ..Scores::new(tests)? })
     }
 
     /// Scores each of ten folds with a selector that was trained on the others. If the examples were
@@ -78,6 +78,6 @@ impl Trainer {
             }
             tests.held_out.extend(set.map(|set| (set.0.clone(), first..tests.cases.len())));
         }
-        Ok(Scores::new(tests))
+        Scores::new(tests)
     }
 }

@@ -42,6 +42,8 @@ pub struct Examples {
     /// Each set that is held out in turn: its name, and whether each row is in it.
     pub(super) held_out: Vec<(String, Vec<bool>)>,
     pub(super) repeats: u64,
+    /// The runs that never finish.
+    pub(super) unfinished: u64,
 }
 
 /// What scoring needs to know of a scenario.
@@ -67,7 +69,8 @@ impl Examples {
             refuse!(PastLimit: "{name} has {count} techniques, past the limit of {MOST_TECHNIQUES}");
         }
         let hold_out = if let Purpose::HoldOut(it) = &purpose { Some(it) } else { None };
-        let mut rows = Rows::new(feature_set.names().len(), count)?;
+        let mut rows = Rows::new(feature_set.names().len(), count, feature_set.has_failures())?;
+        let mut unfinished = 0;
         let mut tags = (purpose != Purpose::Training).then(Vec::new);
         let (mut grouping, mut runs, mut levels) = (Grouping::new(dataset), Vec::new(), Vec::new());
         let repeats = dataset.scan(hold_out.map(|it| &*it.column), observer, |example| {
@@ -77,13 +80,25 @@ impl Examples {
             }
             rows.push(&checked_features(feature_set, &example)?, &example.tau)?;
             tags.iter_mut().for_each(|tags| tags.push(Tag::of(&example)));
+            unfinished += example.tau.iter().filter(|tau| tau.is_infinite()).count() as u64;
             levels.extend(example.level);
             Ok(())
         })? + grouping.repeats;
         let (groups, merged_into) = grouping.finish();
         runs.iter_mut().for_each(|run| run.1 = merged_into[run.1]);
         let held_out = hold_out.map_or(Ok(Vec::new()), |it| it.sets(&levels, &name))?;
-        Ok(Self { name, feature_set, techniques, rows, groups, runs, tags, held_out, repeats })
+        Ok(Self {
+            name,
+            feature_set,
+            techniques,
+            rows,
+            groups,
+            runs,
+            tags,
+            held_out,
+            repeats,
+            unfinished,
+        })
     }
 
     /// The number of different scenarios.
@@ -127,7 +142,8 @@ impl Tag {
 fn checked_features(set: FeatureSet, example: &Example) -> Result<Vec<f32>> {
     const MEND: &str = "mend or remove its rows";
     let (values, scenario) = (set.values(&example.stats), example.ids.scenario);
-    if let Some(tau) = example.tau.iter().find(|&&tau| !(tau as f32).is_normal()) {
+    if let Some(tau) = example.tau.iter().find(|&&tau| tau.is_finite() && !(tau as f32).is_normal())
+    {
         refuse!("scenario {scenario} has tau = {tau:e}, which is out of range; {MEND}");
     } else if let Some((name, value)) = set.names().iter().zip(&values).find(|it| !it.1.is_finite())
     {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use crate::dataset::{Dataset, Example, Lineage};
 use crate::scenario::random::Seed;
 use crate::scenario::stats::Stats;
+use crate::selector::predictor::PENALTY;
 
 /// Scenarios that are never split between training and testing.
 #[derive(Default)]
@@ -50,7 +51,8 @@ fn scenario_fingerprint(example: &Example) -> u64 {
     let mut stats = example.stats;
     let sizes = [stats.tasks, stats.workers].map(f64::from);
     let statistics = Stats::COLUMNS.iter().map(|column| *column.1(&mut stats));
-    hash(statistics.chain(sizes).chain(example.tau.iter().copied()))
+    let risks = Stats::FAILURE_COLUMNS.iter().map(|column| *column.1(&mut { example.stats }));
+    hash(statistics.chain(risks).chain(sizes).chain(example.tau.iter().copied()))
 }
 
 pub(super) struct Grouping<'a> {
@@ -96,7 +98,9 @@ impl<'a> Grouping<'a> {
         }
         let group = &mut self.groups[index];
         group.scenarios += 1;
-        group.log_best_taus += libm::log(example.tau.iter().copied().fold(f64::INFINITY, f64::min));
+        // This only spreads the groups over the folds, where one with no finished run counts as hard.
+        let best = example.tau.iter().copied().fold(f64::INFINITY, f64::min);
+        group.log_best_taus += libm::log(if best.is_finite() { best } else { PENALTY.into() });
         Some(index)
     }
 

@@ -53,6 +53,8 @@ pub struct Trained {
     /// The number that it has not seen, and on which it can be scored.
     pub kept_out: u64,
     repeats: u64,
+    /// The dataset's runs that never finish. They teach the chance of finishing, and nothing of τ.
+    pub unfinished_runs: u64,
     /// The root mean square error in ln τ on the validation scenarios.
     pub validation_log_rmse: f64,
     /// The search's trials, the best first.
@@ -141,6 +143,15 @@ impl Trainer {
             refuse!("{name}: too few scenarios are left to train and validate on; sweep more");
         }
         let validation = &validated.sample(MOST_FOR_VALIDATION)?;
+        if examples.unfinished > 0 && !feature_set.has_failures() {
+            refuse!(
+                "{name} has unfinished runs, which the features {feature_set} cannot explain; read it in its own feature set"
+            );
+        } else if validation.rows().flat_map(|it| it.taus).all(|tau| tau.is_infinite()) {
+            refuse!(
+                "{name}: too few runs finish to learn their τ; sweep more, or with `recovery = reissue`"
+            );
+        }
         let training = Training {
             examples: &learnt,
             validation,
@@ -190,6 +201,16 @@ impl Trainer {
         });
         let scenarios = (learnt.len() + validated.len()) as u64;
         let (kept_out, repeats) = (examples.scenarios() - scenarios, *repeats);
-        Ok(Trained { selector, learner, scenarios, kept_out, repeats, validation_log_rmse, trials })
+        let unfinished_runs = examples.unfinished;
+        Ok(Trained {
+            selector,
+            learner,
+            scenarios,
+            kept_out,
+            repeats,
+            unfinished_runs,
+            validation_log_rmse,
+            trials,
+        })
     }
 }

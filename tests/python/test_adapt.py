@@ -24,7 +24,7 @@ def test_rows_add_up_to_the_summary(stepped):
     out, answer = stepped
     file = pq.ParquetFile(out)
     assert file.metadata.metadata[b"loopcast.steps.format"] == b"1"
-    assert file.metadata.num_rows == (6 + 34 + 1) * 300 * 6 * 2
+    assert file.metadata.num_rows == (9 + 34 + 1) * 300 * 6 * 2
     assert file.metadata.num_row_groups > 1
     found = duckdb.execute(
         """

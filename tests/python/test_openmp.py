@@ -1,4 +1,4 @@
-"""libgomp and libomp parse the advised strings as they are meant, and libomp steals as STEAL does."""
+"""libgomp and libomp parse the advised strings as meant, and libomp steals as STEAL does."""
 
 import json
 import random

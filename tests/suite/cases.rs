@@ -30,6 +30,42 @@ fn chunk_sizes_are_those_of_libgomp_and_libomp() {
 }
 
 #[test]
+fn every_failure_case_matches_on_both_backends() {
+    let folders: Vec<_> = std::fs::read_dir(repository("tests/cases/failures")).unwrap().collect();
+    assert_eq!(folders.len(), 4);
+    for folder in folders {
+        let desk = Desk::with_files_of(&folder.unwrap().path());
+        let case: Value = serde_json::from_slice(&desk.read("case.json")).unwrap();
+        let flags =
+            Vec::from_iter(case["args"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()))
+                .join(" ");
+        for (recovery, expected) in case["t_par_by_recovery"].as_object().unwrap() {
+            let names = expected.as_object().unwrap().keys();
+            let names = String::from_iter(names.flat_map(|name| [" --technique ", name]));
+            for backend in backends() {
+                let answer = desk.json(&format!(
+                    "simulate {flags}{names} --recovery {recovery} --backend {backend}"
+                ));
+                assert_eq!(answer["backend"], backend);
+                assert_eq!(answer["results"].as_array().unwrap().len(), 24);
+                for result in answer["results"].as_array().unwrap() {
+                    let name = result["technique"].as_str().unwrap();
+                    match expected[name].as_f64() {
+                        Some(t_par) => {
+                            assert_close(number(&result["t_par"]), t_par, (name, recovery, backend))
+                        }
+                        None => assert!(
+                            result["t_par"].is_null() && result["tau"].is_null(),
+                            "{result}"
+                        ),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn every_loop_case_matches_on_both_backends() {
     let folders: Vec<_> = std::fs::read_dir(repository("tests/cases/loops")).unwrap().collect();
     assert_eq!(folders.len(), 10);

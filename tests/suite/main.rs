@@ -4,6 +4,7 @@
 mod engine;
 mod generate;
 mod properties;
+mod recovery;
 mod reference;
 mod tabular;
 mod vectors;
@@ -22,6 +23,8 @@ mod cases;
 mod closed_forms;
 #[cfg(feature = "cli")]
 mod commands;
+#[cfg(feature = "cli")]
+mod failures;
 #[cfg(feature = "cli")]
 mod faults;
 #[cfg(feature = "cli")]
@@ -52,6 +55,8 @@ mod scheduler;
 mod selector;
 #[cfg(all(feature = "cli", target_os = "linux"))]
 mod shared_nodes;
+#[cfg(feature = "cli")]
+mod sizing;
 #[cfg(feature = "cli")]
 mod stored;
 #[cfg(feature = "cli")]

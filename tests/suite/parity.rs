@@ -1,8 +1,9 @@
 //! The shaders give the CPU's bits.
 
-use loopcast::{Engine, Platform, Run, Scenario, Technique, Workload};
+use loopcast::{Engine, Platform, Recovery, Run, Scenario, Technique, Workload};
 
 use crate::generate::Dice;
+use crate::recovery::failing;
 use crate::support::{Desk, gpu, number, on_cpu};
 
 fn assert_same_bits(engine: &mut Engine, runs: &[Run]) {
@@ -27,6 +28,29 @@ fn thousands_of_mixed_runs_in_one_batch() {
         runs.extend(batch.map(|run| if at % 16 < 2 { run.with_sizes() } else { run }));
     }
     assert!(runs.len() >= 4096);
+    assert_same_bits(&mut engine, &runs);
+}
+
+#[test]
+fn failures_reissuing_and_energy() {
+    let Some(mut engine) = gpu() else { return };
+    let (mut dice, mut runs) = (Dice::new(12), Vec::new());
+    let techniques = Vec::from_iter(
+        Technique::all().into_iter().filter(|it| !it.to_string().starts_with("STEAL")),
+    );
+    for at in 0..90 {
+        let workers = [1, 2, 700].get(at / 3).copied().unwrap_or(dice.log(1.0, 200.0) as usize);
+        let plain = dice.plain(workers, 6000.0, at % 2 == 0);
+        let (scenario, watts) = failing(&mut dice, &plain);
+        let scenario =
+            scenario.with_recovery(if at % 3 == 0 { Recovery::None } else { Recovery::Reissue });
+        let scenario = if at % 5 < 2 { scenario.with_power(&watts).unwrap() } else { scenario };
+        let others = Vec::from_iter((0..6).map(|_| dice.technique()));
+        let batch = techniques.iter().chain(&others).map(|&it| Run::new(&scenario, it));
+        runs.extend(
+            batch.map(|run| if at % 7 == 0 { run.with_sizes().with_finish_spread() } else { run }),
+        );
+    }
     assert_same_bits(&mut engine, &runs);
 }
 

@@ -20,7 +20,7 @@ fn stretches(worker: &Worker) -> impl Iterator<Item = (f64, f64, f64)> {
     })
 }
 
-fn finish(worker: &Worker, start: f64, mut work: f64) -> f64 {
+pub fn finish(worker: &Worker, start: f64, mut work: f64) -> f64 {
     if work == 0.0 {
         return start;
     }

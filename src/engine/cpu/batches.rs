@@ -16,6 +16,7 @@ use crate::technique::Family;
 /// Whether a run can be simulated this way.
 pub(super) fn has_batches(Planned { run, plan, .. }: &Planned) -> bool {
     plan.family() == Family::Listed
+        && !run.scenario.tracks_chunks()
         && run.scenario.workers() >= MANY_WORKERS
         && steps::suits(&run.scenario.platform)
 }
@@ -81,7 +82,7 @@ fn serve<const N: usize, V: Lanes<N>>(
         }
     }
     let end_s = last_end_s.to_array().into_iter().fold(0.0, f64::larger);
-    Totals { end_s, chunks: chunks as u32, engaged_s }
+    Totals { end_s, chunks: chunks as u32, engaged_s, ..Totals::default() }
 }
 
 /// How many of a batch's requests arrive before any worker of the batch is back.

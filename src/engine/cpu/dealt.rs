@@ -1,18 +1,20 @@
 //! STATIC's run: one reply to each worker, holding all its blocks. Twin of `shaders/dealt.wgsl`.
 
+use super::recovery::Ledger;
 use super::watch::{Chunk, Watch};
 use crate::engine::outcome::Totals;
-use crate::engine::run::Run;
+use crate::engine::planned::Planned;
 use crate::scenario::Scenario;
 use crate::simd::Lanes;
 use crate::technique::dealt::Blocks;
 
-pub(super) fn run(run: &Run, sizes: Blocks, all_blocks: u32, mut watch: Watch) -> Totals {
+pub(super) fn run(planned: &Planned, sizes: Blocks, mut watch: Watch) -> Totals {
+    let (run, all_blocks) = (&planned.run, planned.chunks());
     let Scenario { workload, platform, overhead_s, delay_s, chunk_overhead_s, .. } = &run.scenario;
     let (tasks, mut master_s) = (workload.tasks(), run.first_arrival_s());
     let reply = |worker: u32| {
         master_s += overhead_s;
-        let own_blocks = (all_blocks - worker).div_ceil(platform.workers());
+        let own_blocks = planned.blocks_of(worker as usize);
         (master_s + (delay_s + f64::from(own_blocks) * chunk_overhead_s), 0.0)
     };
     // Each worker's start, and the work dealt to it so far.
@@ -35,8 +37,15 @@ pub(super) fn run(run: &Run, sizes: Blocks, all_blocks: u32, mut watch: Watch) -
             blocks += 1;
         }
     }
+    if run.scenario.tracks_chunks() {
+        let mut ledger = Ledger::new(planned);
+        for (worker, &(start_s, work_flop)) in dealt.iter().enumerate() {
+            ledger.hand_out(worker, work_flop, platform.finish_s(worker, start_s, work_flop));
+        }
+        return Totals { chunks: blocks, ..ledger.finish(master_s, 0, &mut watch) };
+    }
     // The workers end in the order of their last blocks, as they do in the shader.
-    let mut totals = Totals { end_s: 0.0, chunks: blocks, engaged_s: 0.0 };
+    let mut totals = Totals { chunks: blocks, ..Totals::default() };
     let served = dealt.len();
     let first = blocks as usize % served;
     for worker in (first..served).chain(0..first) {

@@ -3,6 +3,7 @@
 use super::chunks::Chunks;
 use super::cursors::Cursors;
 use super::queue::Queue;
+use super::recovery::Mortal;
 use super::steps::{self, Stepped};
 use super::watch::{Chunk, Watch};
 use super::workers::{Rates, Workers};
@@ -30,9 +31,26 @@ pub(super) fn serve<const N: usize, V: Lanes<N>>(
     }
 }
 
+/// As [`serve`], on these workers. The runs of a group all keep track of their chunks, or none does.
+#[inline(always)]
+pub(super) fn serve_on<const N: usize, V: Lanes<N>>(
+    zero: V,
+    runs: [&Planned; N],
+    requests: impl Queue<N, V>,
+    chunks: impl Chunks<N, V>,
+    workers: impl Workers<N, V>,
+    watch: Watch,
+) -> [Option<Totals>; N] {
+    if runs[0].run.scenario.tracks_chunks() {
+        serve_with(zero, runs, requests, chunks, Mortal::new(zero, runs, workers), watch)
+    } else {
+        serve_with(zero, runs, requests, chunks, workers, watch)
+    }
+}
+
 /// Each kind of loop is a function of its own, so that its state can stay in registers.
 #[inline(never)]
-pub(super) fn serve_on<const N: usize, V: Lanes<N>>(
+fn serve_with<const N: usize, V: Lanes<N>>(
     zero: V,
     runs: [&Planned; N],
     requests: impl Queue<N, V>,
@@ -47,12 +65,12 @@ pub(super) fn serve_on<const N: usize, V: Lanes<N>>(
 }
 
 #[inline(always)]
-fn event_loop<const N: usize, V: Lanes<N>>(
+fn event_loop<const N: usize, V: Lanes<N>, W: Workers<N, V>>(
     zero: V,
     runs: [&Planned; N],
     mut requests: impl Queue<N, V>,
     mut chunks: impl Chunks<N, V>,
-    mut workers: impl Workers<N, V>,
+    mut workers: W,
     mut watch: Watch,
 ) -> [Option<Totals>; N] {
     let overhead_s = zero.gather(|lane| runs[lane].run.scenario.overhead_s);
@@ -61,7 +79,7 @@ fn event_loop<const N: usize, V: Lanes<N>>(
     let (mut master_s, mut last_end_s, mut engaged_s, mut count) = (zero, zero, zero, zero);
     let mut handed_out = [0; N];
     loop {
-        let active = requests.kept(chunks.remain());
+        let active = workers.alive(requests.kept(chunks.remain()));
         if !active.any() {
             break;
         }
@@ -72,7 +90,9 @@ fn event_loop<const N: usize, V: Lanes<N>>(
             workers.prefetch(soon, later, arrival_s, chunks.upcoming_flop());
         }
         let work_flop = chunks.next(worker, active);
-        master_s = master_s.larger(arrival_s) + overhead_s;
+        let served_s = master_s.larger(arrival_s) + overhead_s;
+        // A lane that has no tasks left goes on from its master's time, if it reissues.
+        master_s = if W::MAY_FAIL { V::select(active, served_s, master_s) } else { served_s };
         let start_s = master_s + reply_s;
         let end_s = workers.finish_s(requester, start_s, work_flop, active);
         requests.replace_first(requester, end_s + delay_s, active);
@@ -87,14 +107,17 @@ fn event_loop<const N: usize, V: Lanes<N>>(
     }
     let kept = requests.kept(zero.equals(zero)).bits();
     let (end_s, count, engaged_s) = (last_end_s.to_array(), count.to_array(), engaged_s.to_array());
-    each(|lane| {
+    let mut totals = each(|lane| {
         let chunks = count[lane] as u32;
         (kept >> lane & 1 == 1).then_some(Totals {
             end_s: end_s[lane],
             chunks,
             engaged_s: engaged_s[lane],
+            ..Totals::default()
         })
-    })
+    });
+    workers.recover(&mut totals, master_s.to_array(), watch);
+    totals
 }
 
 #[cold]

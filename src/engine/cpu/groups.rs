@@ -14,10 +14,10 @@ const MOST_WORKERS: u32 = 1 << 14;
 const LARGE_PLATFORM_BYTES: usize = 1500 << 10;
 
 /// What the runs of a group must share; `None` for a run that goes alone.
-fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family)> {
+fn kind(Planned { run, plan, .. }: &Planned) -> Option<(u32, Family, bool)> {
     let (workers, family) = (run.scenario.workers(), plan.family());
     let has_lanes = workers <= MOST_WORKERS && family.has_lanes();
-    has_lanes.then_some((workers, family))
+    has_lanes.then_some((workers, family, run.scenario.tracks_chunks()))
 }
 
 /// A group takes as long as its longest run. It pays if it has the chunks of this many such runs.

@@ -12,6 +12,7 @@ mod events;
 pub(super) mod groups;
 mod network;
 mod queue;
+pub(super) mod recovery;
 mod rows;
 mod stealing;
 mod steps;
@@ -42,12 +43,11 @@ use crate::technique::{Constants, Family};
 
 /// Simulates one of the [`groups`].
 pub(super) fn outcomes(set: InstructionSet, runs: &[&Planned]) -> Vec<Outcome> {
-    let mut lists: Vec<Lists> = runs.iter().map(|it| it.run.lists()).collect();
+    let mut lists: Vec<Lists> = runs.iter().map(|it| it.lists()).collect();
     let mut list = |at: usize, chunk: Chunk| {
-        lists[at].sizes.extend(runs[at].run.lists_sizes.then_some(chunk.tasks));
-        if let Some(tally) = lists[at].tallies.get_mut(chunk.worker) {
-            tally.add(chunk.tasks, chunk.start_s, chunk.end_s);
-        }
+        let is_listed = runs[at].run.lists_sizes && !chunk.is_copy();
+        lists[at].sizes.extend(is_listed.then_some(chunk.tasks));
+        lists[at].tally(chunk.worker, chunk.tasks, chunk.start_s, chunk.end_s);
     };
     let records_chunks = runs.iter().any(|it| it.run.lists_sizes || it.run.tallies);
     let watch: Watch = records_chunks.then_some(&mut list);
@@ -66,13 +66,14 @@ pub(super) fn alone(set: InstructionSet, planned: &Planned, watch: Watch) -> Tot
     let Planned { run, plan, .. } = planned;
     let (workers, arrival_s) = (run.scenario.workers(), run.first_arrival_s());
     match plan.constants {
-        Constants::Dealt(blocks) => dealt::run(run, blocks, planned.chunks(), watch),
-        Constants::Stealing => stealing::run(run, plan.least, watch),
+        Constants::Dealt(blocks) => dealt::run(planned, blocks, watch),
+        Constants::Stealing => stealing::run(planned, watch),
         _ if has_batches(planned) && set != InstructionSet::Scalar && watch.is_none() => {
             let requests = Calendar::new(set, workers, arrival_s);
             vectorized!(set, zero => batches::run(zero, planned, requests))
         }
-        _ if workers >= MANY_WORKERS => {
+        // The requests that never come would spoil a calendar's buckets.
+        _ if workers >= MANY_WORKERS && run.scenario.failures.is_none() => {
             on_queue(planned, Calendar::new(set, workers, arrival_s), watch)
         }
         _ => on_queue(planned, Tree::new(workers, arrival_s), watch),

@@ -30,6 +30,24 @@ impl Tree {
         };
         Self { first: Request { arrival, worker: 0 }, losers: (0..leaves).map(loser).collect() }
     }
+
+    /// Each worker's request arrives at a time of its own.
+    pub fn of(arrivals_s: impl ExactSizeIterator<Item = f64>) -> Self {
+        let leaves = arrivals_s.len().next_power_of_two();
+        let arrivals = arrivals_s.map(|it| it.to_bits() as i64).chain(std::iter::repeat(i64::MAX));
+        let request = |(worker, arrival)| Request { arrival, worker };
+        let mut winners = Vec::from_iter((0..leaves).zip(arrivals).map(request));
+        let mut losers = winners.clone();
+        for matches in (0..leaves.ilog2()).rev().map(|level| 1 << level) {
+            for at in 0..matches {
+                let (left, right) = (winners[2 * at], winners[2 * at + 1]);
+                let is_right = right.arrival < left.arrival;
+                winners[at] = select_unpredictable(is_right, right, left);
+                losers[matches + at] = select_unpredictable(is_right, left, right);
+            }
+        }
+        Self { first: winners[0], losers }
+    }
 }
 
 impl Queue<1, f64> for Tree {

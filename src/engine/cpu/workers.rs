@@ -1,12 +1,16 @@
 //! When workers end their chunks.
 
 use super::queue::Requester;
+use super::watch::Watch;
+use crate::engine::outcome::Totals;
 use crate::scenario::Platform;
 use crate::simd::Lanes;
 
 /// A lane's worker belongs to that lane's platform. The results have the same bits as
 /// [`Platform::finish_s`].
-pub(super) trait Workers<const N: usize, V: Lanes<N>> {
+pub(super) trait Workers<const N: usize, V: Lanes<N>>: Sized {
+    const MAY_FAIL: bool = false;
+
     /// The ends in the lanes that are not `active` mean nothing.
     fn finish_s(
         &mut self,
@@ -21,6 +25,16 @@ pub(super) trait Workers<const N: usize, V: Lanes<N>> {
     #[inline(always)]
     fn prefetch(&self, _soon: Requester<N, V>, _later: Requester<N, V>, _time_s: V, _work_flop: V) {
     }
+
+    /// Those of `lanes` in which some worker will ask again.
+    #[inline(always)]
+    fn alive(&self, lanes: V::Mask) -> V::Mask {
+        lanes
+    }
+
+    /// Called once no task is left to hand out. Workers that may fail then put their own totals in.
+    #[inline(always)]
+    fn recover(self, _totals: &mut [Option<Totals>; N], _masters_s: [f64; N], _watch: Watch) {}
 }
 
 /// Workers with fixed rates.

@@ -102,7 +102,9 @@ impl Intake {
         let alike =
             runs.iter().take(MOST_RUNS).take_while(|it| it.planned.run.scenario.is(scenario));
         // The state of runs with very many workers must not have to fit all at once.
-        let run_bytes = CELL_BYTES * u64::from(state_cells(Kernel::Adaptive, scenario.workers()));
+        let largest =
+            if scenario.tracks_chunks() { Kernel::FailingAdaptive } else { Kernel::Adaptive };
+        let run_bytes = CELL_BYTES * u64::from(state_cells(largest, scenario.workers()));
         let count = alike.count().min((self.tuning.binding_bytes / 2 / run_bytes).max(1) as usize);
         let (mut group, mut kernels) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for run in runs.drain(..count) {

@@ -41,7 +41,8 @@ impl Display for Arithmetic {
 }
 
 /// A compute pipeline. Each family of techniques has one that gives a run a lane, and two have a wide
-/// one too, which gives a long run a workgroup.
+/// one too, which gives a long run a workgroup. Runs with failures or reissuing have kernels of their
+/// own, so that the others pay nothing for those.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kernel {
@@ -54,10 +55,17 @@ pub(crate) enum Kernel {
     WideListed,
     Bold,
     Lb4omp,
+    FailingDealt,
+    FailingListed,
+    FailingWeighted,
+    FailingMeasured,
+    FailingAdaptive,
+    FailingBold,
+    FailingLb4omp,
 }
 
 impl Kernel {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 16] = [
         Self::Dealt,
         Self::Listed,
         Self::Weighted,
@@ -67,18 +75,44 @@ impl Kernel {
         Self::WideListed,
         Self::Bold,
         Self::Lb4omp,
+        Self::FailingDealt,
+        Self::FailingListed,
+        Self::FailingWeighted,
+        Self::FailingMeasured,
+        Self::FailingAdaptive,
+        Self::FailingBold,
+        Self::FailingLb4omp,
     ];
+
+    /// The kernel of the same family for runs in which nothing fails.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::FailingDealt => Self::Dealt,
+            Self::FailingListed => Self::Listed,
+            Self::FailingWeighted => Self::Weighted,
+            Self::FailingMeasured => Self::Measured,
+            Self::FailingAdaptive => Self::Adaptive,
+            Self::FailingBold => Self::Bold,
+            Self::FailingLb4omp => Self::Lb4omp,
+            plain => plain,
+        }
+    }
+
+    pub fn has_failures(self) -> bool {
+        self.plain() != self
+    }
 
     pub fn is_wide(self) -> bool {
         matches!(self, Self::WideDealt | Self::WideListed)
     }
 
-    /// The cells that its rule keeps for each worker.
+    /// The cells that it keeps for each worker: the rule's, and two for the master's list of chunks.
     pub(super) fn worker_cells(self) -> u32 {
-        match self {
+        let for_rule = match self.plain() {
             Self::Measured | Self::Bold => 2,
             Self::Adaptive | Self::Lb4omp => 3,
             _ => 0,
-        }
+        };
+        for_rule + 2 * u32::from(self.has_failures())
     }
 }

@@ -1,6 +1,6 @@
 //! The buffers that the host and the shaders share. Their WGSL is generated from this file.
 //!
-//! - The **tables** are 8-byte words: workloads, platforms, weights and lists of sizes, and for each
+//! - The **tables** are 8-byte words: workloads, platforms, failures, weights and lists of sizes, and for each
 //!   scenario a record of it, followed by a record of each of its runs' plans.
 //! - The **orders** say which runs a dispatch advances, and how far.
 //! - The **state** holds each run's progress. The shader sets it up, and the host never touches it.
@@ -10,6 +10,8 @@ use bytemuck::cast;
 
 use super::kernel::{Kernel, WIDTH};
 use super::record::{Record, record};
+use crate::engine::cpu::recovery::AFTER_FIRST_S;
+use crate::engine::outcome::Totals;
 use crate::engine::planned::Planned;
 use crate::scenario::Scenario;
 use crate::technique::Constants;
@@ -36,7 +38,8 @@ record! {
         platform_at: u32,
         /// The knots of each worker's curve: 0 if no rate varies, and 1 if the curves differ in that.
         knots: u32,
-        unused: u32,
+        /// The time at which each worker fails.
+        failures_at: u32,
         /// Every task's cost, if there is no table of them.
         task_flop: f64,
         overhead_s: f64,
@@ -46,7 +49,7 @@ record! {
 }
 
 impl ScenarioRecord {
-    pub fn new(scenario: &Scenario, costs_at: u32, platform_at: u32) -> Self {
+    pub fn new(scenario: &Scenario, [costs_at, platform_at, failures_at]: [u32; 3]) -> Self {
         let knots = match scenario.platform.steps() {
             Some((steps, _)) => steps.count + 1,
             None => scenario.platform.varies().into(),
@@ -57,7 +60,7 @@ impl ScenarioRecord {
             costs_at,
             platform_at,
             knots,
-            unused: 0,
+            failures_at,
             task_flop: scenario.workload.max_flop(),
             overhead_s: scenario.overhead_s,
             delay_s: scenario.delay_s,
@@ -76,7 +79,7 @@ record! {
         pub all_chunks: u32,
         /// The shaders read it from the scenario. It is here for those that see only the plan.
         pub workers: u32,
-        unused: u32,
+        reissues: u32,
         first_arrival_s: f64,
         chunk_overhead_s: f64,
         /// One of the records below.
@@ -93,7 +96,7 @@ impl PlanRecord {
             least: plan.least,
             all_chunks: planned.chunks(),
             workers: run.scenario.workers(),
-            unused: 0,
+            reissues: run.scenario.reissues().into(),
             rule: rule_record(plan.constants),
             first_arrival_s: run.first_arrival_s(),
             chunk_overhead_s: run.scenario.chunk_overhead_s,
@@ -156,7 +159,7 @@ fn rule_record(constants: Constants) -> [u32; 4] {
 
 /// The records and constants of this file, for one kernel's shader.
 pub(super) fn wgsl(kernel: Kernel) -> String {
-    let rule = match kernel {
+    let rule = match kernel.plain() {
         Kernel::Dealt | Kernel::WideDealt => DealtRule::in_tables("Rule"),
         Kernel::Weighted => WeightedRule::in_tables("Rule"),
         Kernel::Lb4omp => Lb4ompRule::in_tables("Rule"),
@@ -167,6 +170,7 @@ pub(super) fn wgsl(kernel: Kernel) -> String {
         ("NEW", NEW),
         ("LISTS_SIZES", LISTS_SIZES),
         ("TALLIES", TALLIES),
+        ("WITH_LOSSES", WITH_LOSSES),
         ("LINE", LINE),
         ("NO_TABLE", NO_TABLE),
         ("WIDTH", WIDTH),
@@ -175,8 +179,10 @@ pub(super) fn wgsl(kernel: Kernel) -> String {
     ];
     let constants = constants.into_iter().chain(LB4OMP_VARIANTS.into_iter().zip(0..));
     let results = ResultsHeader::members().replace("u32", "atomic<u32>");
+    let (fails, [low, high]) = (kernel.has_failures(), cast::<_, Word>(AFTER_FIRST_S));
     format!(
-        "{}{}{}{rule}struct Order {{ {} }}\n\
+        "const FAILS = {fails};\nconst AFTER_FIRST_S = Real({low}u, {high}u);\n\
+         {}{}{}{rule}struct Order {{ {} }}\n\
          struct Orders {{ {} cells: array<vec4<u32>> }}\n\
          struct Results {{ {results} items: array<vec4<u32>> }}\n",
         String::from_iter(constants.map(|(name, value)| format!("const {name} = {value}u;\n"))),
@@ -248,10 +254,13 @@ record! {
 
 pub(crate) const HEADER_CELLS: usize = size_of::<ResultsHeader>() / size_of::<Cell>();
 
+/// Set in a finished run's chunks if (lost_flop, repeated_flop) follows its two cells.
+const WITH_LOSSES: u32 = 1 << 31;
+
 /// In the results, a finished run is (id, chunks, end_s) and then (engaged_s, 0). A listed size is
 /// (id, 0, size, 0). A tallied chunk is (id, 0, size, worker + 1) and then (start_s, end_s).
 pub(crate) enum Item {
-    Finished { chunks: u32, end_s: f64, engaged_s: f64 },
+    Finished(Totals),
     Size(u32),
     Tally { worker: u32, size: u32, start_s: f64, end_s: f64 },
 }
@@ -268,7 +277,10 @@ impl Item {
             }
             [id, chunks, low, high] => {
                 let [engaged_s, _] = times(cells.next())?;
-                (id, Self::Finished { chunks, end_s: cast([low, high]), engaged_s })
+                let [lost_flop, repeated_flop] =
+                    if chunks & WITH_LOSSES == 0 { [0.0; 2] } else { times(cells.next())? };
+                let (chunks, end_s) = (chunks & !WITH_LOSSES, cast([low, high]));
+                (id, Self::Finished(Totals { end_s, chunks, engaged_s, lost_flop, repeated_flop }))
             }
         })
     }

@@ -32,7 +32,7 @@ const MOST_SCENARIOS: u32 = 1 << 14;
 pub(super) struct Needs<'a> {
     runs: &'a [QueuedRun],
     kernels: &'a [Kernel],
-    /// The runs' lists of sizes, weights and constants, each once.
+    /// The times of the failures, if any. Then the runs' lists of sizes, weights and constants, each once.
     rule_tables: Vec<&'a [Word]>,
     own_words: usize,
     state_lines: [u32; KERNELS],
@@ -49,6 +49,8 @@ fn rule_table(planned: &Planned) -> &[Word] {
 impl<'a> Needs<'a> {
     pub fn of(runs: &'a [QueuedRun], kernels: &'a [Kernel]) -> Self {
         let (mut rule_tables, mut state_lines) = (Vec::<&[Word]>::new(), [0; KERNELS]);
+        let failures = runs[0].planned.run.scenario.failure_times_s();
+        rule_tables.extend((!failures.is_empty()).then(|| cast_slice(failures)));
         for (run, &kernel) in runs.iter().zip(kernels) {
             let table = rule_table(&run.planned);
             if !table.is_empty() && !rule_tables.iter().any(|&it| std::ptr::eq(it, table)) {
@@ -123,7 +125,10 @@ impl Placement {
     /// The scenario's record, then its runs' plans.
     pub fn records(&self, needs: &Needs) -> Vec<[Word; RECORD_WORDS as usize]> {
         let [costs_at, platform_at] = self.shared_at();
-        let mut records = vec![cast(ScenarioRecord::new(needs.scenario(), costs_at, platform_at))];
+        let failures =
+            self.rule_tables(needs).next().filter(|_| needs.scenario().failures.is_some());
+        let addresses = [costs_at, platform_at, failures.map_or(NO_TABLE, |it| it.0)];
+        let mut records = vec![cast(ScenarioRecord::new(needs.scenario(), addresses))];
         records.extend(needs.runs.iter().map(|run| {
             let own = rule_table(&run.planned);
             let at = self.rule_tables(needs).find(|it| std::ptr::eq(it.1, own));

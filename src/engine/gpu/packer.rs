@@ -147,10 +147,11 @@ impl Packer {
         let binding_cells = (self.tuning.binding_bytes / CELL_BYTES) as usize - HEADER_CELLS;
         let flags = run.order.flags;
         let per_chunk = u32::from(flags & LISTS_SIZES != 0) + 2 * u32::from(flags & TALLIES != 0);
-        if let Some(most) = (binding_cells as u32 - 2).checked_div(per_chunk) {
+        let at_end = 2 + u32::from(run.kernel.has_failures());
+        if let Some(most) = (binding_cells as u32 - at_end).checked_div(per_chunk) {
             allowed = allowed.min(most);
         }
-        let cells = 2 + (per_chunk * allowed) as usize;
+        let cells = (at_end + per_chunk * allowed) as usize;
         let needs_group = class.room == 0 && pool.spare_lanes == 0;
         let group_size = self.tuning.workgroup_size(run.kernel);
         if pool.result_cells + cells > binding_cells

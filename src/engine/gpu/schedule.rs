@@ -163,7 +163,7 @@ impl Schedule {
             counters.add(dispatch, &header, tuning);
             let mut items = items.iter().copied();
             while let Some((id, item)) = Item::read(&mut items) {
-                counters.runs += u64::from(matches!(item, Item::Finished { .. }));
+                counters.runs += u64::from(matches!(item, Item::Finished(_)));
                 self.note(id, item).ok_or("a round reported what no run had asked for")?;
             }
         }
@@ -183,10 +183,10 @@ impl Schedule {
         match item {
             Item::Size(size) => lists.get_mut(place)?.sizes.push(size),
             Item::Tally { worker, size, start_s, end_s } => {
-                lists.get_mut(place)?.tallies.get_mut(worker as usize)?.add(size, start_s, end_s);
+                lists.get_mut(place)?.tally(worker as usize, size, start_s, end_s)?;
             }
-            Item::Finished { chunks, end_s, engaged_s } => {
-                self.totals[at][place] = Some(Totals { end_s, chunks, engaged_s });
+            Item::Finished(totals) => {
+                self.totals[at][place] = Some(totals);
                 *mask &= !bit;
                 if *mask == 0 {
                     let returned = self.remove(at);

@@ -23,18 +23,26 @@ impl Arithmetic {
 }
 
 impl Kernel {
-    fn own_source(self) -> &'static str {
-        match self {
-            Self::Dealt => shaders!("narrow", "dealt"),
-            Self::Listed => shaders!("narrow", "events", "tree", "listed"),
-            Self::Weighted => shaders!("narrow", "events", "tree", "batch", "weighted"),
-            Self::Measured => shaders!("narrow", "events", "tree", "batch", "measured"),
-            Self::Adaptive => shaders!("narrow", "events", "tree", "adaptive"),
-            Self::Bold => shaders!("narrow", "events", "tree", "bold"),
-            Self::Lb4omp => shaders!("narrow", "events", "tree", "lb4omp"),
-            Self::WideDealt => shaders!("wide", "dealt", "dealt_batches"),
-            Self::WideListed => shaders!("wide", "events", "listed", "batches"),
-        }
+    fn own_source(self) -> String {
+        let rule = match self.plain() {
+            Self::Dealt if self.has_failures() => {
+                return shaders!("narrow", "tree", "recovery", "recovery_dealt").to_owned();
+            }
+            Self::Dealt => return shaders!("narrow", "dealt").to_owned(),
+            Self::WideDealt => return shaders!("wide", "dealt", "dealt_batches").to_owned(),
+            Self::WideListed => return shaders!("wide", "events", "listed", "batches").to_owned(),
+            Self::Weighted => shaders!("batch", "weighted"),
+            Self::Measured => shaders!("batch", "measured"),
+            Self::Adaptive => shaders!("adaptive"),
+            Self::Bold => shaders!("bold"),
+            Self::Lb4omp => shaders!("lb4omp"),
+            _ => shaders!("listed"),
+        };
+        let step = match self.has_failures() {
+            true => shaders!("recovery", "recovery_ruled"),
+            false => shaders!("events", "step"),
+        };
+        [shaders!("narrow", "tree"), step, rule].concat()
     }
 }
 

@@ -124,7 +124,7 @@ fn every_variant_has_the_bits_of_the_cpu_on_hard_cases() {
         // Few steps make runs go on from round to round.
         for (wide_from, steps) in [(u32::MAX, 512), (0, 7)] {
             let choice =
-                Choice { arithmetic, workgroup_size, lanes: 4096, steps_by_kernel: [steps; 9] };
+                Choice { arithmetic, workgroup_size, lanes: 4096, steps_by_kernel: [steps; 16] };
             let feeder = gpu.feeder(Tuning { wide_from, ..gpu.tuning(choice) }, Pacing::WORKING);
             let found = engine(Backend::Gpu, std::slice::from_ref(&feeder)).0.run(&batch).unwrap();
             for ((run, found), expected) in batch.iter().zip(&found).zip(&expected) {
@@ -198,7 +198,7 @@ fn a_device_that_is_lost_midway_is_reported_and_the_cpu_redoes_its_work() {
 #[test]
 fn a_dispatch_that_the_driver_cuts_short_never_gives_a_wrong_result() {
     let Some(gpu) = adapter() else { return };
-    let choice = Choice { steps_by_kernel: [1 << 17; 9], ..Choice::untuned(true) };
+    let choice = Choice { steps_by_kernel: [1 << 17; 16], ..Choice::untuned(true) };
     let batch = &runs(1, 100_000, 4)[..1];
     match on_gpu(&gpu, gpu.tuning(choice)).run(batch) {
         Ok(outcomes) => assert_eq!(outcomes, on_cpu(batch)),

@@ -18,7 +18,7 @@ use crate::engine::run::{Backend, Run};
 use crate::engine::simulator::Engine;
 use crate::error::Result;
 use crate::scenario::random::{Seed, unit};
-use crate::{Availability, Platform, Scenario, Technique, Workload};
+use crate::{Availability, Platform, Recovery, Scenario, Technique, Workload};
 
 /// A trial starts only if one as long as the longest so far would end within this time.
 const TIME_LIMIT: Duration = Duration::from_secs(9);
@@ -89,8 +89,9 @@ impl Gpu {
 
     /// Compiles the kernels that most jobs need, so that no round waits for one.
     pub(crate) fn compile_all(&self, tuning: &Tuning, stops: &AtomicBool) -> Result<()> {
-        let usual =
-            Kernel::ALL.into_iter().filter(|it| !matches!(it, Kernel::Bold | Kernel::Lb4omp));
+        let is_rare =
+            |it: &Kernel| it.has_failures() || matches!(it, Kernel::Bold | Kernel::Lb4omp);
+        let usual = Kernel::ALL.into_iter().filter(|it| !is_rare(it));
         for kernel in usual.take_while(|_| !stops.load(Relaxed)) {
             self.pipeline(Variant::new(kernel, 1, tuning));
         }
@@ -116,15 +117,15 @@ fn scenarios() -> Result<Vec<Scenario>> {
 /// What a kernel is timed with. Each takes about one round of the untuned steps.
 fn technique(kernel: Kernel) -> &'static str {
     match kernel {
-        Kernel::Dealt => "STATIC,16",
-        Kernel::Listed => "SS,16",
-        Kernel::Weighted => "WF",
-        Kernel::Measured => "AWF-C",
-        Kernel::Adaptive => "AF",
+        Kernel::Dealt | Kernel::FailingDealt => "STATIC,16",
+        Kernel::Listed | Kernel::FailingListed => "SS,16",
+        Kernel::Weighted | Kernel::FailingWeighted => "WF",
+        Kernel::Measured | Kernel::FailingMeasured => "AWF-C",
+        Kernel::Adaptive | Kernel::FailingAdaptive => "AF",
         Kernel::WideDealt => "STATIC,1",
         Kernel::WideListed => "SS",
-        Kernel::Bold => "BOLD",
-        Kernel::Lb4omp => "AF-LB4OMP",
+        Kernel::Bold | Kernel::FailingBold => "BOLD",
+        Kernel::Lb4omp | Kernel::FailingLb4omp => "AF-LB4OMP",
     }
 }
 
@@ -206,7 +207,11 @@ impl Tuner<'_> {
         let wide_from = if kernel.is_wide() { 0 } else { u32::MAX };
         let tuning = Tuning { wide_from, ..self.gpu.tuning(choice) };
         let technique = technique(kernel).parse()?;
-        let runs = self.runs(technique, choice.lanes / if kernel.is_wide() { WIDTH } else { 1 });
+        let mut runs =
+            self.runs(technique, choice.lanes / if kernel.is_wide() { WIDTH } else { 1 });
+        if kernel.has_failures() {
+            runs.iter_mut().for_each(|run| run.scenario.recovery = Some(Recovery::Reissue));
+        }
         self.gpu.pipeline(Variant::new(kernel, 1, &tuning));
         let feeder = self.gpu.feeder(tuning, Pacing::TIMING);
         let mut engine = Engine::on_threads(rayon::current_num_threads().min(4))?;

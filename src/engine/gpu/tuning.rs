@@ -23,7 +23,7 @@ pub(crate) struct Choice {
     /// The steps that a lane takes in one round, in the order of [`Kernel::ALL`]. They make each
     /// kernel take about as long as the others, so that none waits. Windows resets a device after
     /// 2 s, and lavapipe ends a lane's loops after 65,535 turns in all.
-    pub steps_by_kernel: [u32; 9],
+    pub steps_by_kernel: [u32; 16],
 }
 
 impl Choice {
@@ -32,7 +32,7 @@ impl Choice {
             arithmetic: Arithmetic::Soft32,
             lanes: if software { 1 << 10 } else { 1 << 16 },
             workgroup_size: 64,
-            steps_by_kernel: Kernel::ALL.map(|it| match it {
+            steps_by_kernel: Kernel::ALL.map(|it| match it.plain() {
                 Kernel::Bold => 128,
                 _ if it.is_wide() => 256,
                 _ => 512,
@@ -90,13 +90,14 @@ impl Tuning {
     /// `None` for a technique with no shader.
     pub(super) fn kernel(&self, planned: &Planned) -> Option<Kernel> {
         // A batch has at most one chunk for each worker, so few workers leave most lanes idle.
-        let is_wide = !(planned.run.lists_sizes || planned.run.tallies)
+        let fails = planned.run.scenario.tracks_chunks();
+        let is_wide = !(planned.run.lists_sizes || planned.run.tallies || fails)
             && match planned.run.scenario.workers() {
                 4..64 => planned.chunks() / 8 >= self.wide_from,
                 64..=MOST_WIDE_WORKERS => planned.chunks() >= self.wide_from,
                 _ => false,
             };
-        Some(match planned.plan.family() {
+        let plain = match planned.plan.family() {
             Family::Dealt if is_wide => Kernel::WideDealt,
             Family::Listed if is_wide => Kernel::WideListed,
             Family::Dealt => Kernel::Dealt,
@@ -107,14 +108,17 @@ impl Tuning {
             Family::Bold => Kernel::Bold,
             Family::Lb4omp => Kernel::Lb4omp,
             Family::Stealing | Family::Own => return None,
-        })
+        };
+        Kernel::ALL.into_iter().find(|it| it.plain() == plain && it.has_failures() == fails)
     }
 }
 
 /// A wide run needs at least so many steps.
 pub(super) fn expected_steps(planned: &Planned, kernel: Kernel) -> u32 {
     let batch = if kernel.is_wide() { planned.run.scenario.workers().min(WIDTH) } else { 1 };
-    planned.chunks().div_ceil(batch).max(1)
+    // Each worker asks for a copy about twice.
+    let copies = 2 * planned.run.scenario.workers() * u32::from(planned.run.scenario.reissues());
+    planned.chunks().div_ceil(batch).max(1) + copies
 }
 
 /// A quarter of the memory that this process may use, which a job on a shared node is limited in.

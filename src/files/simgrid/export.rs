@@ -27,7 +27,7 @@ pub(super) const FOR_OUTAGES: (&str, &str) = ("cpu/optim", "TI");
 /// Whether an export writes files of this name.
 pub(crate) fn is_export_file(name: &str) -> bool {
     ["platform.xml", "costs.txt", "scenario.toml"].contains(&name)
-        || (name.starts_with('w') && name.ends_with(".profile"))
+        || (name.starts_with('w') && (name.ends_with(".profile") || name.ends_with(".state")))
 }
 
 /// Numbers are written with all their digits, so the export simulates to the same bits. The `further`
@@ -39,7 +39,9 @@ pub(crate) fn write(
     network: &Network,
     further: &[(&str, toml::Value)],
 ) -> Result<()> {
-    if hosts.iter().filter(|host| host.availability.is_some()).count() > MOST_PROFILES {
+    if hosts.iter().filter(|host| host.availability.is_some() || host.fails_s.is_some()).count()
+        > MOST_PROFILES
+    {
         refuse!(
             PastLimit: "more than {MOST_PROFILES} workers would need a profile file each; export a smaller machine"
         );
@@ -52,7 +54,14 @@ pub(crate) fn write(
             out.write(&format!("{id}.profile"), profile(availability).as_bytes())?;
             file = format!(" speed_file=\"{id}.profile\"");
         }
-        host_lines += &format!("    <host id=\"{id}\" speed=\"{:?}f\"{file}/>\n", host.speed);
+        if let Some(fails_s) = host.fails_s {
+            out.write(&format!("{id}.state"), format!("{fails_s:?} 0\n").as_bytes())?;
+            file += &format!(" state_file=\"{id}.state\"");
+        }
+        let end = host.power.map_or("/>".to_owned(), |(busy, idle)| {
+            format!("><prop id=\"wattage_per_state\" value=\"{idle:?}:{busy:?}:{busy:?}\"/></host>")
+        });
+        host_lines += &format!("    <host id=\"{id}\" speed=\"{:?}f\"{file}{end}\n", host.speed);
         routes +=
             &format!("    <route src=\"master\" dst=\"{id}\"><link_ctn id=\"net\"/></route>\n");
     }
@@ -61,11 +70,15 @@ pub(crate) fn write(
     let settings = SETTINGS.into_iter().chain(has_outage.then_some(FOR_OUTAGES));
     let config =
         lines(settings.map(|(id, value)| format!("    <prop id=\"{id}\" value=\"{value}\"/>")));
+    // SimGrid's energy plugin needs a power for every host.
+    let has_power = hosts.iter().any(|host| host.power.is_some());
+    let unpowered =
+        if has_power { "      <prop id=\"wattage_per_state\" value=\"0:0:0\"/>\n" } else { "" };
     let platform = format!(
         "<?xml version=\"1.0\"?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n\
          <platform version=\"4.1\">\n  <config>\n{config}  </config>\n  <zone id=\"world\" routing=\"Full\">\n    \
          <host id=\"master\" speed=\"1Gf\">\n      <prop id=\"overhead_s\" value=\"{overhead_s:?}\"/>\n      \
-         <prop id=\"message_bytes\" value=\"{message_bytes}\"/>\n    </host>\n{host_lines}    \
+         <prop id=\"message_bytes\" value=\"{message_bytes}\"/>\n{unpowered}    </host>\n{host_lines}    \
          <link id=\"net\" bandwidth=\"{:?}Bps\" latency=\"{latency_s:?}s\" sharing_policy=\"FATPIPE\"/>\n\
          {routes}  </zone>\n</platform>\n",
         bandwidth.min(UNLIMITED_BYTES_PER_S)

@@ -6,8 +6,7 @@ use super::elements::Element;
 use super::export::{FOR_OUTAGES, SETTINGS};
 use crate::error::quoted;
 
-const ATTRIBUTES: [(&str, &str); 7] = [
-    ("state_file", "state profiles are ignored: nothing is ever turned off"),
+const ATTRIBUTES: [(&str, &str); 6] = [
     ("bandwidth_file", "bandwidth profiles are ignored"),
     ("latency_file", "latency profiles are ignored"),
     ("coordinates", "the latency between coordinates is ignored, so give `latency`"),
@@ -32,6 +31,9 @@ pub(super) fn notes(elements: &[Element]) -> BTreeSet<String> {
         let present = ATTRIBUTES.iter().filter(|it| element.get(it.0).is_some());
         notes.extend(present.map(|(key, effect)| format!("{effect} ({key})")));
         notes.extend(ELEMENTS.iter().find(|it| it.0 == element.name).map(|it| it.1.to_owned()));
+        if element.name == "link" && element.get("state_file").is_some() {
+            notes.insert("links are never turned off (state_file)".to_owned());
+        }
         if element.get("bandwidth").is_some_and(|rates| rates.contains([',', ';'])) {
             notes.insert("a link with several rates is taken at its first".to_owned());
         }

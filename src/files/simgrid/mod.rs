@@ -5,6 +5,7 @@ pub(crate) mod export;
 mod ignored;
 mod network;
 mod profile;
+mod wattage;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use crate::scenario::{Availability, limits, numbers, units};
 pub(super) struct Site {
     /// The further files that were read.
     pub profiles: Vec<PathBuf>,
+    pub state_profiles: Vec<PathBuf>,
     /// In file order, without the master.
     pub hosts: Vec<Host>,
     /// A typical path between two hosts.
@@ -43,13 +45,27 @@ pub(super) fn parse(
         error.at(format_args!("<{}{id}>", element.name)).at_line(line)
     };
     let mut reader = Reader { folder: folder.to_owned(), ..Reader::default() };
+    for property in elements.iter().filter(|it| it.name == "prop") {
+        let Some(owner) = property.parent.map(|at| elements[at].offset) else { continue };
+        match (property.get("id"), property.get("value")) {
+            (Some("wattage_per_state" | "watt_per_state"), Some(watts)) => {
+                reader.wattages.insert(owner, watts);
+            }
+            (Some("wattage_off" | "watt_off"), Some(watts))
+                if profile::signed(watts) != Ok(0.0) =>
+            {
+                reader.notes.insert("a host that is off draws no power (wattage_off)".to_owned());
+            }
+            _ => {}
+        }
+    }
     // Connections may stand before the hosts and traces that they name.
     let (connections, others) =
         elements.iter().partition::<Vec<_>, _>(|it| it.name == "trace_connect");
     for element in others.into_iter().chain(connections) {
         reader.add(element).map_err(|error| placed(element, error))?;
     }
-    let Reader { mut hosts, names, mut notes, profiles, .. } = reader;
+    let Reader { mut hosts, names, mut notes, profiles, states, .. } = reader;
     notes.extend(ignored::notes(&elements));
     if let Some(master) = master {
         let Some(&at) = names.get(master) else {
@@ -65,10 +81,16 @@ pub(super) fn parse(
     if hosts.is_empty() {
         refuse!("there are no workers; the platform needs a host besides any master");
     }
+    if hosts.iter().any(|it| it.power.is_some() != hosts[0].power.is_some()) {
+        notes.insert(
+            "only some hosts have a wattage_per_state, so give `power` for the energy".to_owned(),
+        );
+    }
     let link = network::typical_path(&elements, master, &mut notes)
         .map_err(|(element, error)| placed(element, error))?;
     all_notes.extend(notes);
-    Ok(Site { profiles: profiles.into_keys().collect(), hosts, link })
+    let (profiles, state_profiles) = (profiles.into_keys().collect(), states.into_keys().collect());
+    Ok(Site { profiles, state_profiles, hosts, link })
 }
 
 #[derive(Default)]
@@ -80,6 +102,9 @@ struct Reader<'a> {
     traces: HashMap<&'a str, &'a Element>,
     connected: HashSet<&'a str>,
     profiles: HashMap<PathBuf, Arc<Availability>>,
+    /// What each state profile says, and each `wattage_per_state` by its owner's offset.
+    states: HashMap<PathBuf, Result<Option<f64>>>,
+    wattages: HashMap<usize, &'a str>,
     notes: BTreeSet<String>,
 }
 
@@ -125,10 +150,16 @@ impl<'a> Reader<'a> {
             );
         };
         let file = element.get("speed_file").or(element.get("availability_file"));
+        let cores =
+            element.read("core", |text| limits::workers(numbers::count(text)?))?.unwrap_or(1);
+        let watts = self.wattages.get(&element.offset);
+        let power = watts.map(|it| wattage::of_core(it, pstate as usize, cores, &mut self.notes));
+        let state = element.get("state_file").filter(|it| !it.is_empty());
+        let state = state.map(|file| self.state_profile(file));
         Ok(Host {
-            cores: element
-                .read("core", |text| limits::workers(numbers::count(text)?))?
-                .unwrap_or(1),
+            cores,
+            power: power.transpose().map_err(|error| error.at("wattage_per_state"))?,
+            fails_s: state.and_then(|state| self.failure_s(state)),
             speed: limits::SPEED.check("the speed", units::flop_per_second(speed)?)?,
             availability: file
                 .filter(|it| !it.is_empty())
@@ -149,7 +180,7 @@ impl<'a> Reader<'a> {
     }
 
     /// As in SimGrid, a relative path is tried from the current folder first.
-    fn profile(&mut self, file: &str) -> Result<Arc<Availability>> {
+    fn find(&self, file: &str) -> Result<PathBuf> {
         let Some(path) =
             [PathBuf::from(file), self.folder.join(file)].into_iter().find(|it| it.is_file())
         else {
@@ -158,6 +189,27 @@ impl<'a> Reader<'a> {
                 quoted(file)
             );
         };
+        Ok(path)
+    }
+
+    fn state_profile(&mut self, file: &str) -> Result<Option<f64>> {
+        let read = |path: &PathBuf| {
+            let bytes = input::bytes(path, input::DESCRIPTION_BYTES)?;
+            let state = input::text(&bytes).and_then(|text| profile::failure_s(&text, None));
+            state.map_err(|error| error.in_file(path))
+        };
+        self.states.entry(self.find(file)?).or_insert_with_key(read).clone()
+    }
+
+    /// A state profile that cannot be followed gives a note, and the platform still loads.
+    fn failure_s(&mut self, state: Result<Option<f64>>) -> Option<f64> {
+        let note =
+            |why| format!("a state profile is ignored, so its host stays on (state_file): {why}");
+        state.map_err(|why| self.notes.insert(note(why))).ok()?
+    }
+
+    fn profile(&mut self, file: &str) -> Result<Arc<Availability>> {
+        let path = self.find(file)?;
         if !self.profiles.contains_key(&path) {
             let bytes = input::bytes(&path, input::DESCRIPTION_BYTES)?;
             let profile = input::text(&bytes).and_then(|text| profile::parse(&text, None));
@@ -170,14 +222,13 @@ impl<'a> Reader<'a> {
     fn connect(&mut self, connection: &'a Element) -> Result<()> {
         let (id, name) = (connection.need("trace")?, connection.need("element")?);
         let kind = connection.get("kind").unwrap_or("HOST_AVAIL").to_uppercase();
-        if kind != "SPEED" && kind != "POWER" {
-            self.notes.insert(format!(
-                "traces of the kind {} are ignored: states and links never change",
-                quoted(&kind)
-            ));
+        let ends = self.traces.get(id).copied().zip(self.names.get(name).copied());
+        let is_state = kind == "HOST_AVAIL" && ends.is_some();
+        if kind != "SPEED" && kind != "POWER" && !is_state {
+            self.notes.insert(format!("traces of the kind {} are ignored", quoted(&kind)));
             return Ok(());
         }
-        let (Some(&trace), Some(&host)) = (self.traces.get(id), self.names.get(name)) else {
+        let Some((trace, host)) = ends else {
             refuse!(
                 "it needs a trace named {} and a host named {}; define both",
                 quoted(id),
@@ -191,11 +242,20 @@ impl<'a> Reader<'a> {
             ));
             return Ok(());
         }
-        let availability = match trace.get("file").filter(|file| !file.is_empty()) {
+        let file = trace.get("file").filter(|file| !file.is_empty());
+        let cycle_s = || Ok(trace.read("periodicity", profile::signed)?.filter(|&it| it > 0.0));
+        if is_state {
+            let state = match file {
+                Some(file) => self.state_profile(file),
+                None => cycle_s().and_then(|cycle_s| profile::failure_s(&trace.text, cycle_s)),
+            };
+            self.hosts[host].fails_s = self.failure_s(state);
+            return Ok(());
+        }
+        let availability = match file {
             Some(file) => self.profile(file)?,
             None => {
-                let cycle_s = trace.read("periodicity", profile::signed)?.filter(|&it| it > 0.0);
-                let profile = profile::parse(&trace.text, cycle_s);
+                let profile = profile::parse(&trace.text, cycle_s()?);
                 // Its lines count from the element's start, so they are no lines of the file.
                 Arc::new(profile.map_err(|it| Error::input(format!("trace {}: {it}", quoted(id))))?)
             }

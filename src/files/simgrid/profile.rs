@@ -1,4 +1,4 @@
-//! Speed profiles: `TIME VALUE` lines, which may repeat.
+//! Speed and state profiles: `TIME VALUE` lines, which may repeat.
 
 use crate::disk::input::line_at;
 use crate::error::{Result, quoted, refuse};
@@ -43,8 +43,27 @@ impl Profile {
     }
 }
 
-/// `period_s` is the cycle that a `<trace>` element gives.
+/// A speed profile. `period_s` is the cycle that a `<trace>` element gives.
 pub(super) fn parse(text: &str, period_s: Option<f64>) -> Result<Availability> {
+    let (stamps, cycle_s) = read(text, period_s)?;
+    Availability::repeating(&stamps, cycle_s)
+}
+
+/// When a state profile turns its host off for good, if it does. It fails if the host comes back.
+pub(super) fn failure_s(text: &str, period_s: Option<f64>) -> Result<Option<f64>> {
+    let (stamps, cycle_s) = read(text, period_s)?;
+    let Some(off) = stamps.iter().position(|stamp| stamp.1 == 0.0) else { return Ok(None) };
+    let later = if cycle_s.is_some() { &stamps[..] } else { &stamps[off..] };
+    if later.iter().any(|stamp| stamp.1 != 0.0) {
+        refuse!("it turns its host on again, and only failures for good are simulated");
+    }
+    Ok(Some(stamps[off].0.max(limits::TIME.least)))
+}
+
+type Stamps = Vec<(f64, f64)>;
+
+/// The stamps, and the cycle if they repeat.
+fn read(text: &str, period_s: Option<f64>) -> Result<(Stamps, Option<f64>)> {
     let mut profile = Profile { period_s, ..Profile::default() };
     for line in text.split(['\n', '\r']).map(str::trim) {
         if !line.is_empty() && !line.starts_with(['#', '%']) {
@@ -61,5 +80,5 @@ pub(super) fn parse(text: &str, period_s: Option<f64>) -> Result<Availability> {
         }
         (_, after_s) => Some(last_s + after_s.unwrap_or(0.0)),
     };
-    Availability::repeating(&profile.stamps, cycle_s.filter(|&cycle_s| cycle_s > 0.0))
+    Ok((profile.stamps, cycle_s.filter(|&cycle_s| cycle_s > 0.0)))
 }

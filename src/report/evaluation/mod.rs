@@ -4,7 +4,7 @@ mod charts;
 
 use super::document::{Block, Document};
 use super::words::{count, figure, percent};
-use crate::train::scores::{OfTechnique, Scores, Slice};
+use crate::train::scores::{Finishing, OfTechnique, Scores, Slice};
 
 const MOST_FEATURES: usize = 15;
 
@@ -13,6 +13,7 @@ pub(crate) fn document(dataset: &str, scores: &Scores, in_full: bool) -> Documen
     let mut page = Document::new(format!("The selector on {dataset}"));
     page.hint("Regret is mean(τ_pick / τ_best) − 1. The single best technique has the least regret on the training data.");
     summary(&mut page, scores);
+    scores.finishing.iter().for_each(|it| finishing(&mut page, it, in_full));
     if in_full {
         [slices, techniques, robustness, importance].iter().for_each(|add| add(&mut page, scores));
     }
@@ -36,6 +37,27 @@ fn span([low, high]: [f64; 2]) -> String {
 
 fn or_dash(share: Option<f64>) -> String {
     share.map_or("–".to_owned(), percent)
+}
+
+fn finishing(page: &mut Document, it: &Finishing, in_full: bool) {
+    page.heading("Finishing");
+    let [runs, picks, single] = [it.runs, it.picks, it.single_best].map(percent);
+    let [all, none] = [it.scenarios, it.scenarios_unfinished].map(|it| count(it as u64));
+    page.say(format!(
+        "Of the runs in {all} scenarios, {runs} finish: {picks} of the picks, and {single} of the single best's."
+    ));
+    page.say(format!(
+        "The regret leaves out the {none} scenarios in which none does. In the others, an unfinished run counts as 10 times the best τ."
+    ));
+    let [brier, constant] = [it.brier, it.constant_brier].map(figure);
+    page.say(format!("The predicted chances have a Brier score of {brier}, against {constant} for one chance for all runs."));
+    if in_full {
+        let rows = it
+            .calibration
+            .iter()
+            .map(|it| vec![count(it.runs as u64), percent(it.predicted), percent(it.finished)]);
+        page.table(&["runs", "predicted chance", "finish"], rows);
+    }
 }
 
 fn summary(page: &mut Document, scores: &Scores) {

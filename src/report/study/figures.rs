@@ -1,8 +1,8 @@
 //! The charts of a simulation's page.
 
-use crate::report::chart::{Axis, Chart, LEFT, RIGHT};
-use crate::report::words::{count, round_figure, round_time};
-use crate::study::ranking::{Ranking, quantile, sorted};
+use crate::report::chart::{Axis, Chart, LEFT, Plot, RIGHT};
+use crate::report::words::{chance, count, round_figure, round_time};
+use crate::study::ranking::{Ranking, Standing, UnderFailures, quantile, sorted};
 use crate::study::timeline::{SLICES, Timeline};
 
 /// How many shades of availability the style sheet has.
@@ -13,15 +13,22 @@ pub(super) fn distributions(ranking: &Ranking) -> Chart {
     let (top, row_height) = (20.0, 17.0);
     let bottom = top + row_height * ranking.results.len() as f64;
     let mut chart = Chart::new("τ of each technique".to_owned(), bottom + 40.0);
-    let sorted: Vec<Vec<f64>> = ranking.results.iter().map(|it| sorted(&it.taus)).collect();
+    let mut sorted: Vec<Vec<f64>> = ranking.results.iter().map(|it| sorted(&it.taus)).collect();
+    sorted.iter_mut().for_each(|taus| taus.retain(|tau| tau.is_finite()));
+    let names = Vec::from_iter(ranking.results.iter().map(|it| match it.chance_finished {
+        1.0 => it.technique.to_string(),
+        share => format!("{} ({} finish)", it.technique, chance(share)),
+    }));
+    let longest = names.iter().map(|it| it.chars().count()).max().unwrap_or(0);
+    let left = (16.0 + 7.5 * longest as f64).clamp(LEFT, 3.0 * LEFT);
     let tau_bound = ranking.t_bound / ranking.results[0].t_ideal;
-    let low = sorted.iter().map(|taus| taus[0]).fold(tau_bound, f64::min);
-    let high = ranking.results.iter().map(|it| it.tau_worst).fold(tau_bound, f64::max);
+    let low = sorted.iter().flatten().copied().fold(tau_bound, f64::min);
+    let high = sorted.iter().flatten().copied().fold(tau_bound, f64::max);
     let margin = (high / low).powf(0.03).max(1.002);
-    let axis = Axis { values: (low / margin, high * margin), positions: (LEFT, RIGHT), log: true };
+    let axis = Axis { values: (low / margin, high * margin), positions: (left, RIGHT), log: true };
     chart.columns(&axis, (top, bottom), round_figure);
     let name = "τ = T_par / T_ideal, on a logarithmic scale";
-    chart.label("middle", ((LEFT + RIGHT) / 2.0, bottom + 35.0), name);
+    chart.label("middle", ((left + RIGHT) / 2.0, bottom + 35.0), name);
     for (class, name, tau, other) in [
         ("bound", "T_bound", tau_bound, ranking.tolerance),
         ("tolerance", "tolerance", ranking.tolerance, tau_bound),
@@ -38,8 +45,11 @@ pub(super) fn distributions(ranking: &Ranking) -> Chart {
     for (row, (standing, taus)) in ranking.results.iter().zip(&sorted).enumerate() {
         let (y, at) =
             (top + row_height * (row as f64 + 0.5), |share| axis.at(quantile(taus, share)));
-        chart.label("end", (LEFT - 8.0, y + 4.0), standing.technique.to_string());
-        chart.line("grid", (LEFT, y), (at(0.0), y));
+        chart.label("end", (left - 8.0, y + 4.0), &names[row]);
+        if taus.is_empty() {
+            continue;
+        }
+        chart.line("grid", (left, y), (at(0.0), y));
         chart.line("whisker", (at(0.0), y), (at(1.0), y));
         chart.rectangle("box", (at(0.25), at(0.75)), (y - 5.0, y + 5.0));
         chart.line("dot", (axis.at(standing.tau), y), (axis.at(standing.tau), y));
@@ -47,8 +57,56 @@ pub(super) fn distributions(ranking: &Ranking) -> Chart {
     chart
 }
 
+/// τ against the number of failures, and the share of draws that stay robust. They show the most
+/// resilient techniques, the best ranked and the usual ones.
+pub(super) fn resilience(ranking: &Ranking, failing: &str) -> [Chart; 2] {
+    let mut by_resilience = Vec::from_iter(&ranking.results);
+    by_resilience.sort_by_key(|it| std::cmp::Reverse(it.resilience));
+    let is_usual =
+        |it: &&Standing| ["STATIC", "SS", "GSS", "FAC2"].contains(&&*it.technique.to_string());
+    let wanted = by_resilience.iter().copied().take(2).chain(&ranking.results[..1]);
+    let mut shown: Vec<&Standing> = Vec::new();
+    for standing in wanted.chain(ranking.results.iter().filter(is_usual)).chain(&ranking.results) {
+        if shown.len() < 7 && shown.iter().all(|it| it.technique != standing.technique) {
+            shown.push(standing);
+        }
+    }
+    let points = || shown.iter().flat_map(|it| &it.by_failures);
+    let most = points().map(|it| it.failures).max().unwrap_or(0).max(1);
+    let x = (&*format!("{failing} that fail"), Axis::exactly((0.0, most.into()), false));
+    let plot = |title, y, limit: f64, of: fn(&UnderFailures) -> f64| {
+        let mut plot = Plot::new(title, x, y);
+        plot.path("limit", [(0.0, limit), (most.into(), limit)]);
+        for (hue, standing) in shown.iter().enumerate() {
+            let points = standing.by_failures.iter().map(|it| (it.failures.into(), of(it)));
+            let finite = points.filter(|it: &(f64, f64)| it.1.is_finite());
+            plot.path(&format!("curve hue{hue}"), finite.clone());
+            plot.dots(&format!("point hue{hue}"), finite.take(1));
+        }
+        let entry =
+            |(hue, it): (usize, &&Standing)| (format!("swatch hue{hue}"), it.technique.to_string());
+        plot.chart.legend(shown.iter().enumerate().map(entry));
+        plot.chart
+    };
+    let taus = Axis::around(points().map(|it| it.tau).chain([ranking.tolerance]), true);
+    [
+        plot(
+            "The mean τ of the draws that finish; the dashes are the tolerance",
+            ("τ", taus),
+            ranking.tolerance,
+            |it| it.tau,
+        ),
+        plot(
+            "The draws that finish with τ below the tolerance; the dashes are 95%",
+            ("% of draws", Axis::around([0.0, 100.0], false)),
+            95.0,
+            |it| 100.0 * it.chance_robust,
+        ),
+    ]
+}
+
 fn time_axis(timeline: &Timeline) -> Axis {
-    Axis { values: (0.0, timeline.t_par), positions: (LEFT, RIGHT), log: false }
+    Axis { values: (0.0, timeline.span_s), positions: (LEFT, RIGHT), log: false }
 }
 
 fn slice_edge(slice: usize) -> f64 {
@@ -103,11 +161,20 @@ pub(super) fn gantt(timeline: &Timeline, workers: u32) -> Chart {
     }
     chart.columns(&axis, (bottom, bottom), round_time);
     for (at, row) in timeline.rows.iter().enumerate() {
-        for (index, &(start_s, end_s)) in row.bars.iter().enumerate() {
+        let own = row.bars.iter().zip(["chunk", "chunk other"].into_iter().cycle());
+        let copies = row.copies.iter().zip(["copy", "copy again"].into_iter().cycle());
+        for (&(start_s, end_s), class) in own.chain(copies).chain(row.lost.iter().zip(["lost"])) {
             let span = (axis.at(start_s), axis.at(end_s).max(axis.at(start_s) + 0.4));
             let height = (top(at) + 0.24 * row_height, top(at) + 0.7 * row_height);
-            chart.rectangle(["chunk", "chunk other"][index % 2], span, height);
+            chart.rectangle(class, span, height);
         }
+    }
+    for (at, row) in timeline.rows.iter().enumerate() {
+        let Some(x) = row.fails_s.map(|it| axis.at(it)) else { continue };
+        let y = top(at) + 0.47 * row_height;
+        [-5.0, 5.0]
+            .into_iter()
+            .for_each(|it| chart.line("failure", (x - 5.0, y - it), (x + 5.0, y + it)));
     }
     chart
 }

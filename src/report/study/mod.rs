@@ -4,4 +4,5 @@ mod figures;
 mod page;
 pub(crate) mod perfetto;
 pub(crate) mod selection;
+pub(crate) mod sizes;
 pub(crate) mod verdict;

@@ -1,17 +1,21 @@
 //! A ranking, its advice and pictures of some runs, as a page.
 
-use super::figures::{busy, distributions, gantt, sizes};
+use super::figures::{busy, distributions, gantt, resilience, sizes};
 use super::verdict::Verdict;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::report::document::{Block, Document};
-use crate::report::words::{count, time};
+use crate::report::words::{count, or_unfinished, time};
 use crate::study::{Advice, Means, Runtime};
 
 const BOX_PLOT: &str = "A dot is the mean. With several draws, a box holds the middle half and a line spans \
     them all. T_ideal is the time of a perfect split over workers of the highest peak speed.";
 const GANTT: &str = "Neighbouring chunks alternate between two blues; chunks too short to see are merged. \
     The shade behind them is the worker's availability:";
+const FAILURES: &str = "A cross is a failure, red is the chunk that was lost with it, and green is a copy of \
+    another worker's chunk.";
+const RESILIENCE: &str = "The failing ones are drawn uniformly, and their times uniformly up to T_ideal. They take \
+    the place of any other failures. The resilience is where a curve on the right first falls below the dashes.";
 
 impl Verdict<'_> {
     /// `settings` are what the user gave, and then what was assumed.
@@ -26,7 +30,15 @@ impl Verdict<'_> {
         page.wide(distributions(&self.ranking));
         page.hint(BOX_PLOT);
         page.push(Block::Table(self.standings()));
+        if self.study.with_resilience {
+            page.heading("Resilience");
+            page.panels(resilience(&self.ranking, self.failing()));
+            page.hint(RESILIENCE);
+        }
         page.heading("The first draw, up close");
+        if !self.has_runtimes() {
+            page.hint(FAILURES);
+        }
         page.push(Block::AvailabilityKey(GANTT.to_owned()));
         let Advice { best, libgomp, libomp, lb4omp_means, .. } = &self.advice;
         let [gomp, omp] = [libgomp, libomp].map(|it| it.as_ref().map(|it| it.means));
@@ -44,7 +56,7 @@ impl Verdict<'_> {
             let Some(technique) = technique.filter(|_| is_new) else { continue };
             let run = self.study.timeline_under(engine, technique, runtime)?;
             let name = technique.sized(tasks, workers);
-            let (t_par, chunks) = (time(run.t_par), count(run.chunks.into()));
+            let (t_par, chunks) = (or_unfinished(run.t_par, time), count(run.chunks.into()));
             page.push(Block::Subheading(format!("{name}, {why}: {t_par} in {chunks} chunks")));
             page.blocks.extend([gantt(&run, workers), busy(&run), sizes(&run)].map(Block::Wide));
         }

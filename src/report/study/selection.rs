@@ -3,7 +3,7 @@
 use super::verdict::with_variables;
 use crate::error::Result;
 use crate::report::document::Table;
-use crate::report::words::{figure, percent};
+use crate::report::words::{figure, or_unfinished, percent};
 use crate::study::{Expectation, Runtime, Selection, Study};
 use crate::technique::Technique;
 use crate::technique::lb4omp_setup::{self, Variables};
@@ -23,7 +23,8 @@ impl Pick {
     /// With no `runtime`, the schedules are libgomp's and libomp's.
     pub fn new(study: Study, selection: Selection, runtime: Option<Runtime>) -> Result<Self> {
         let (pick, (tasks, workers)) = (selection.results[0].technique, study.source.size());
-        let runtimes = runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
+        let mut runtimes = runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
+        runtimes.retain(|_| runtime.is_some() || !study.source.recipe.hazards.matter());
         let schedule = |it: Runtime| Some((it, it.schedule(pick, tasks, workers)?));
         let schedules = runtimes.into_iter().filter_map(schedule).collect();
         let mut own =
@@ -56,8 +57,14 @@ impl Pick {
         let name = sized(pick.technique);
         let mut text =
             format!("Pick: {name}, with a predicted τ of {tau} (90% from {low} to {high}).\n");
+        text.extend(pick.chance_finished.map(|it| {
+            format!(
+                "Its chance of finishing is {}, and each τ is for the runs that finish.\n",
+                percent(it)
+            )
+        }));
         text.extend(self.settings().map(|it| format!("With {}: OMP_SCHEDULE={}\n", it.0, it.1)));
-        if self.schedules.is_empty() {
+        if self.schedules.is_empty() && !self.study.source.recipe.hazards.matter() {
             text += "Neither libgomp nor libomp has it; --runtime picks among a runtime's own.\n";
         }
         if let Some((tolerance, (best, chance))) = self.study.tolerance.zip(selection.most_robust())
@@ -73,7 +80,10 @@ impl Pick {
                 true => "confirms the pick".to_owned(),
                 false => format!("prefers {}", sized(best)),
             };
-            text += &format!("Simulating the leaders {verdict}, at τ = {}.\n", figure(tau));
+            text += &format!(
+                "Simulating the leaders {verdict}, at τ = {}.\n",
+                or_unfinished(tau, figure)
+            );
         }
         if self.study.source.is_random() && self.study.samples == 1 {
             text +=
@@ -87,13 +97,23 @@ impl Pick {
     /// The headings of the [`cells`] after the technique.
     pub fn headings(&self) -> Vec<&'static str> {
         let pick = &self.selection.results[0];
-        let further =
-            [pick.chance_robust.and(Some("robust")), pick.tau_simulated.and(Some("simulated"))];
+        let further = [
+            pick.chance_finished.and(Some("finish")),
+            pick.chance_robust.and(Some("robust")),
+            pick.tau_simulated.and(Some("simulated")),
+            pick.chance_finished_simulated.and(Some("finished")),
+        ];
         ["τ", "90% from", "to"].into_iter().chain(further.into_iter().flatten()).collect()
     }
 }
 
 pub(crate) fn cells(it: &Expectation) -> impl Iterator<Item = String> {
     let known = [it.technique.to_string(), figure(it.tau), figure(it.tau_low), figure(it.tau_high)];
-    known.into_iter().chain(it.chance_robust.map(percent)).chain(it.tau_simulated.map(figure))
+    let further = [
+        it.chance_finished.map(percent),
+        it.chance_robust.map(percent),
+        it.tau_simulated.map(|tau| or_unfinished(tau, figure)),
+        it.chance_finished_simulated.map(percent),
+    ];
+    known.into_iter().chain(further.into_iter().flatten())
 }

@@ -3,13 +3,16 @@
 use serde::Serialize;
 
 use crate::files::output::lines;
-use crate::report::document::Table;
-use crate::report::words::{count, figure, percent, round_figure, round_time, time};
+use crate::report::document::{Cells, Table};
+use crate::report::words::{
+    chance, count, energy, figure, or_unfinished, percent, round_figure, round_time, time,
+};
+use crate::scenario::Recovery;
 use crate::study::advice::WORTHWHILE;
 use crate::study::overheads::MARGIN;
-use crate::study::ranking::TOLERANCE;
+use crate::study::ranking::{SURE, TOLERANCE};
 use crate::study::{
-    Advice, Change, Current, Limit, Notice, OverheadRange, Ranking, Standing, Study,
+    Advice, Change, Current, Limit, Notice, OverheadRange, Ranking, Standing, Study, UnderFailures,
 };
 use crate::technique::lb4omp_setup::Variables;
 use crate::technique::openmp::Runtime;
@@ -68,6 +71,12 @@ impl Verdict<'_> {
             Some(current) => changes(current),
             None => vec![self.use_this().unwrap_or_else(|| findings.remove(0))],
         };
+        answer.extend(self.most_resilient());
+        if !self.has_runtimes() {
+            let copies =
+                if self.reissues() { "Chunks are reissued" } else { "Nothing is reissued" };
+            findings.push(format!("{copies}. No OpenMP runtime outlives a thread or reissues, so no OMP_SCHEDULE is advised."));
+        }
         findings.extend(self.lb4omp());
         findings.extend(self.advice.longest_first.as_ref().map(|it| match it.gain {
             WORTHWHILE.. => format!(
@@ -107,9 +116,15 @@ impl Verdict<'_> {
     fn best(&self) -> String {
         let (advice, best) = (&self.advice, self.advice.best);
         let (tasks, workers) = self.study.source.size();
+        if !best.t_par.is_finite() {
+            return "No technique finishes: in every run, some task never ends.".to_owned();
+        }
         let among = if advice.searched { "all techniques" } else { "these techniques" };
         let (name, result) = (best.technique.sized(tasks, workers), with_tau(best.t_par, best.tau));
         let mut text = format!("The best of {among} is {name}: {result}");
+        if let share @ ..1.0 = self.ranking.results[0].chance_finished {
+            text += &format!(" in the {} of the draws that it finishes", chance(share));
+        }
         if let (Some(gomp), Some(omp)) = (&advice.libgomp, &advice.libomp)
             && gomp.gain_from_best.max(omp.gain_from_best) >= 0.0005
         {
@@ -141,10 +156,16 @@ impl Verdict<'_> {
             Limit::Capacity => "the workers' summed capacity",
             Limit::LongestTask => "the longest task",
         };
+        let bound = format!(
+            "T_bound = {}, set by {cause}",
+            with_tau(*t_bound, t_bound / results[0].t_ideal)
+        );
+        if self.study.source.recipe.hazards.can_fail() {
+            return format!("Even without failures, no schedule can beat {bound}.");
+        }
+        let gain = percent((1.0 - t_bound / self.advice.best.t_par).max(0.0));
         format!(
-            "No schedule can beat T_bound = {}, set by {cause}, so better scheduling could save at most {} more.",
-            with_tau(*t_bound, t_bound / results[0].t_ideal),
-            percent((1.0 - t_bound / self.advice.best.t_par).max(0.0))
+            "No schedule can beat {bound}, so better scheduling could save at most {gain} more."
         )
     }
 
@@ -167,26 +188,66 @@ impl Verdict<'_> {
         let Ranking { results, t_fastest, tolerance, .. } = &self.ranking;
         let (sampled, robust) = (self.study.draws() > 1, format!("τ<{tolerance}"));
         let flexible = t_fastest.is_some_and(|it| sampled || it != results[0].t_par);
-        let headings: [&[&str]; 4] = [
-            &["<technique", "T_par", "τ"],
-            if sampled { &["median", "95th", "worst", &robust] } else { &[] },
-            if flexible { &["radius", "mod. flex."] } else { &[] },
-            &["chunks", "<OMP_SCHEDULE"],
+        let (can_fail, size) =
+            (self.study.source.recipe.hazards.can_fail(), self.study.source.size());
+        let tau = |tau| sampled.then(|| or_unfinished(tau, figure));
+        let flexibility = |it: Option<f64>| Some(or_unfinished(it.filter(|_| flexible)?, time));
+        let columns: [(&str, Cells<Standing>); 17] = [
+            ("<technique", &|it| Some(it.technique.to_string())),
+            ("finish", &|it| can_fail.then(|| chance(it.chance_finished))),
+            ("T_par", &|it| Some(or_unfinished(it.t_par, time))),
+            ("τ", &|it| Some(or_unfinished(it.tau, figure))),
+            ("median", &|it| tau(it.tau_median).filter(|_| !can_fail)),
+            ("95th", &|it| tau(it.tau_p95)),
+            ("worst", &|it| tau(it.tau_worst).filter(|_| !can_fail)),
+            (&robust, &|it| sampled.then(|| chance(it.chance_robust))),
+            ("radius", &|it| flexibility(it.flexibility_radius)),
+            ("mod. flex.", &|it| flexibility(it.modified_flexibility)),
+            ("resilience", &|it| it.resilience.map(|most| resilience(it, most))),
+            ("lost", &|it| it.work_lost.filter(|_| can_fail).map(percent)),
+            ("repeated", &|it| it.work_repeated.filter(|_| self.reissues()).map(percent)),
+            ("energy", &|it| it.energy_j.map(|it| or_unfinished(it, energy))),
+            ("cost", &|it| it.cost.map(|it| or_unfinished(it, figure))),
+            ("chunks", &|it| Some(count(it.chunks))),
+            ("<OMP_SCHEDULE", &|it| self.has_runtimes().then(|| schedule(it.technique, size))),
         ];
-        let row = |it: &Standing| {
-            let mut cells = vec![it.technique.to_string(), time(it.t_par), figure(it.tau)];
-            if sampled {
-                cells.extend([it.tau_median, it.tau_p95, it.tau_worst].map(figure));
-                cells.push(format!("{:.0}%", 100.0 * it.chance_robust));
-            }
-            if flexible {
-                let measures = [it.flexibility_radius, it.modified_flexibility];
-                cells.extend(measures.into_iter().flatten().map(time));
-            }
-            cells.extend([count(it.chunks), schedule(it.technique, self.study.source.size())]);
-            cells
+        Table::by_columns(results, &columns)
+    }
+
+    /// Whether an OpenMP runtime could run the scenario.
+    pub(super) fn has_runtimes(&self) -> bool {
+        !self.study.source.recipe.hazards.matter()
+    }
+
+    fn reissues(&self) -> bool {
+        self.study.source.recipe.hazards.recovery() == Recovery::Reissue
+    }
+
+    /// What fails as a whole.
+    pub(super) fn failing(&self) -> &'static str {
+        if self.study.source.recipe.machine.node_sizes.is_some() { "nodes" } else { "workers" }
+    }
+
+    fn most_resilient(&self) -> Option<String> {
+        let Ranking { results, tolerance, .. } = &self.ranking;
+        let robust = results.iter().filter(|it| it.by_failures.first().is_some_and(is_sure));
+        let aim = format!(
+            "τ stays below {tolerance} in 95% of {} draws",
+            count(self.study.samples.into())
+        );
+        let Some(best) = robust.min_by_key(|it| std::cmp::Reverse(it.resilience)) else {
+            return results[0].resilience.map(|_| {
+                format!("No technique has any resilience: even without failures, for none {aim}.")
+            });
         };
-        Table::of(&headings.concat(), results.iter().map(row))
+        let (tasks, workers) = self.study.source.size();
+        Some(format!(
+            "The most resilient is {}: {} of the {} {} may fail while {aim}.",
+            best.technique.sized(tasks, workers),
+            count(best.resilience?.into()),
+            count(self.study.source.recipe.machine.nodes().len() as u64),
+            self.failing()
+        ))
     }
 
     /// The standings of the leading techniques, the usual ones and any formulas, with chunk sizes as numbers.
@@ -222,6 +283,14 @@ pub(super) fn with_variables(
         variables.iter().filter(|it| it.1.is_none()).map(|it| format!(" {}=<your MHz>", it.0)),
     );
     text + &caveat.map_or(String::new(), |caveat| format!(" ({caveat})"))
+}
+
+fn is_sure(it: &UnderFailures) -> bool {
+    it.chance_robust >= SURE
+}
+
+fn resilience(standing: &Standing, most: u32) -> String {
+    if is_sure(&standing.by_failures[0]) { count(most.into()) } else { "not robust".to_owned() }
 }
 
 fn with_tau(time_s: f64, tau: f64) -> String {
@@ -278,6 +347,14 @@ pub(crate) fn sentence(notice: &Notice, study: &Study) -> String {
         Notice::AvailabilityTooSlow { first_change_s } => format!(
             "Availability changes too slowly to matter: its first change, at {}, comes after the best technique has ended.",
             time(*first_change_s)
+        ),
+        Notice::Unfinished { techniques, .. } => format!(
+            "{techniques} of the techniques leave some draws unfinished. T_par and τ are means over the draws that \
+             finish, and an unfinished run is not robust.{}",
+            match study.source.recipe.hazards.recovery() {
+                Recovery::None => " With --recovery reissue, one surviving worker is enough.",
+                _ => " In those draws, every worker fails too soon.",
+            }
         ),
         Notice::OneTaskDecides { task, over_next } => format!(
             "Warning: one task decides this answer. Task {task}, counted from 0, takes {} times \

@@ -4,17 +4,19 @@
 mod cuts;
 
 use self::cuts::{Cut, block_means, jump_flop, mean_cost, pieces};
+use super::failures::Failures;
 use super::{Scenario, Workload};
 use crate::simd::{InstructionSet, Lanes, highest, vectorized};
 
 /// Declares the statistics once, as fields and as the dataset's columns of the same names.
 macro_rules! statistics {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
+    ($($(#[$doc:meta])* $name:ident,)* ; $($(#[$risk_doc:meta])* $risk:ident,)*) => {
         #[derive(Debug, Clone, Copy, Default, PartialEq)]
         pub(crate) struct Stats {
             pub tasks: u32,
             pub workers: u32,
             $($(#[$doc])* pub $name: f64,)*
+            $($(#[$risk_doc])* pub $risk: f64,)*
         }
 
         impl Stats {
@@ -22,6 +24,10 @@ macro_rules! statistics {
             #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
             pub const COLUMNS: &[(&str, fn(&mut Self) -> &mut f64)] =
                 &[$((stringify!($name), |stats| &mut stats.$name),)*];
+            /// Those that only datasets with failures or reissuing have. They are 0 in all others.
+            #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+            pub const FAILURE_COLUMNS: &[(&str, fn(&mut Self) -> &mut f64)] =
+                &[$((stringify!($risk), |stats| &mut stats.$risk),)*];
         }
     };
 }
@@ -83,6 +89,17 @@ statistics! {
     dealt_4p,
     dealt_16p,
     dealt_64p,
+    ;
+    /// 1 if chunks are reissued.
+    reissue,
+    /// The nodes that fail independently of each other.
+    failure_nodes,
+    // The share of the workers that are expected to have failed by ½, 1 and 4 times `t_bound`.
+    failing_early,
+    failing_share,
+    failing_late,
+    /// The workers that fail by `t_bound` in this very draw.
+    failed_workers,
 }
 
 /// What all scenarios with one workload and one number of workers have in common.
@@ -205,6 +222,13 @@ impl Loop {
             stats.head_taper,
             stats.head_half_taper,
         ] = self.cuts.each_ref().map(|cut| slowest(&cut.first));
+        stats.reissue = scenario.reissues().into();
+        if let Some(Failures { times_s, risk }) = scenario.failures.as_deref() {
+            [stats.failing_early, stats.failing_share, stats.failing_late] =
+                [0.5, 1.0, 4.0].map(|it| risk.share_by(it * span_s, stats.t_ideal, stats.workers));
+            stats.failure_nodes = risk.nodes.into();
+            stats.failed_workers = times_s.iter().filter(|&&it| it <= span_s).count() as f64;
+        }
         [stats.dealt_4p, stats.dealt_16p, stats.dealt_64p] =
             [2, 3, 4].map(|at| slowest(&self.cuts[at].dealt));
         stats

@@ -7,7 +7,9 @@ use crate::train::examples::Tag;
 pub(crate) struct Case {
     pub tag: Tag,
     pub group: (u64, u64),
+    /// An unfinished run has the penalty. If no run finishes, all have the same τ, and so no regret.
     pub taus: Vec<f32>,
+    pub finished: Vec<bool>,
     pub estimates: Vec<Estimate>,
     pub pick: usize,
     /// The technique with the least regret on the model's training data.
@@ -23,9 +25,18 @@ impl Case {
         f64::from(self.taus[technique]) / self.best() - 1.0
     }
 
+    /// The true τ and the estimate, if the technique's run finished.
+    pub fn pair(&self, technique: usize) -> Option<(&f32, &Estimate)> {
+        self.finished[technique].then(|| (&self.taus[technique], &self.estimates[technique]))
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&f32, &Estimate)> + Clone {
+        (0..self.taus.len()).filter_map(|at| self.pair(at))
+    }
+
+    /// 0 if no run finished.
     pub fn mean_square_log_error(&self) -> f64 {
-        let pairs = self.taus.iter().zip(&self.estimates);
-        mean(pairs.map(|(tau, it)| libm::log((it.tau / tau).into()).powi(2)))
+        mean(self.pairs().map(|(tau, it)| libm::log((it.tau / tau).into()).powi(2))).max(0.0)
     }
 }
 

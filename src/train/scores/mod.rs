@@ -1,6 +1,7 @@
 //! The scores of a selector's predictions for its test scenarios.
 
 mod case;
+mod finishing;
 mod regret;
 mod robustness;
 mod testing;
@@ -9,12 +10,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use self::case::mean;
+use self::case::{Case, mean};
+pub(crate) use self::finishing::Finishing;
 pub(crate) use self::regret::Slice;
 use self::regret::{Fixed, Picks, Regrets};
 pub(crate) use self::robustness::{Classes, Confusion};
 use self::testing::Importance;
 pub(super) use self::testing::Tests;
+use crate::error::{Result, refuse};
 use crate::learn::learner::Class;
 use crate::selector::predictor::Estimate;
 use crate::technique::Technique;
@@ -25,7 +28,7 @@ const MOST_POINTS: usize = 3000;
 /// and the scores by technique, by factor and by feature.
 #[derive(Debug, Serialize)]
 pub struct Scores {
-    /// The number of scenarios that were scored.
+    /// The number of scenarios that were scored. In each, some technique finishes.
     pub scenarios: usize,
     /// The number that were not, because the model had seen them.
     pub left_out: u64,
@@ -34,7 +37,10 @@ pub struct Scores {
     pub note: Option<String>,
     #[serde(flatten)]
     pub(crate) picks: Picks,
-    /// Over all techniques.
+    /// Present if some runs are unfinished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) finishing: Option<Finishing>,
+    /// Over all runs that finish.
     #[serde(flatten)]
     pub(crate) errors: Errors,
     pub(crate) techniques: Vec<OfTechnique>,
@@ -87,14 +93,17 @@ impl Errors {
             log_rmse: mean(values.map(|(tau, predicted)| libm::log(predicted / tau).powi(2)))
                 .sqrt(),
             mean_relative_error: mean(relative.iter().copied()),
-            median_relative_error: *relative.select_nth_unstable_by(middle, f64::total_cmp).1,
+            median_relative_error: match relative.is_empty() {
+                true => f64::NAN,
+                false => *relative.select_nth_unstable_by(middle, f64::total_cmp).1,
+            },
             coverage: mean(pairs.map(|(tau, it)| f64::from((it.low..=it.high).contains(tau)))),
         }
     }
 }
 
 impl Scores {
-    /// The mean of τ_pick / τ_best − 1.
+    /// The mean of τ_pick / τ_best − 1. An unfinished pick counts as ten times τ_best.
     pub fn regret(&self) -> f64 {
         self.picks.regret
     }
@@ -104,15 +113,29 @@ impl Scores {
         self.picks.single_best_regret
     }
 
-    pub(super) fn new(tests: Tests) -> Self {
-        let Tests { seed, ref techniques, held_out, ref cases, mut importance, classes, .. } =
-            tests;
+    pub(super) fn new(tests: Tests) -> Result<Self> {
+        let Tests {
+            seed, ref techniques, mut held_out, mut cases, mut importance, classes, ..
+        } = tests;
+        let (finishing, is_scored) =
+            (Finishing::of(&cases), |it: &Case| it.finished.contains(&true));
+        let scored_before = |end: usize| cases[..end].iter().filter(|it| is_scored(it)).count();
+        held_out
+            .iter_mut()
+            .for_each(|it| it.1 = scored_before(it.1.start)..scored_before(it.1.end));
+        held_out.retain(|it| !it.1.is_empty());
+        cases.retain(is_scored);
+        let cases @ [_, ..] = &cases[..] else {
+            refuse!(
+                "no run of the test scenarios finishes; sweep more, or with `recovery = reissue`"
+            );
+        };
         for it in &mut importance {
             it.regret_rise /= tests.permuted as f64;
             it.square_log_error_rise /= tests.permuted as f64;
         }
         importance.sort_by(|a, b| b.regret_rise.total_cmp(&a.regret_rise));
-        let pairs = cases.iter().flat_map(|case| case.taus.iter().zip(&case.estimates));
+        let pairs = cases.iter().flat_map(Case::pairs);
         let regrets = Regrets::new(cases);
         let (picks, fixed) = regrets.summary(techniques, seed);
         let of_technique = |((at, &technique), fixed): ((usize, &Technique), _)| OfTechnique {
@@ -120,15 +143,16 @@ impl Scores {
             picked: cases.iter().filter(|case| case.pick == at).count(),
             wins: cases.iter().filter(|case| case.regret(at) == 0.0).count(),
             fixed,
-            errors: Errors::of(cases.iter().map(|case| (&case.taus[at], &case.estimates[at]))),
+            errors: Errors::of(cases.iter().filter_map(|case| case.pair(at))),
         };
         // With an even number of techniques, an even step would sample only some of them.
         let step = (cases.len() * techniques.len()).div_ceil(MOST_POINTS) | 1;
-        Self {
+        Ok(Self {
             scenarios: cases.len(),
             left_out: 0,
             note: None,
             picks,
+            finishing,
             errors: Errors::of(pairs.clone()),
             techniques: techniques.iter().enumerate().zip(fixed).map(of_technique).collect(),
             quartiles: regrets.quartiles(),
@@ -141,6 +165,6 @@ impl Scores {
             importance,
             classes_won: classes,
             points: pairs.step_by(step).map(|(&tau, it)| (tau.into(), it.tau.into())).collect(),
-        }
+        })
     }
 }

@@ -44,7 +44,7 @@ impl Confusion {
     }
 }
 
-/// Over each technique in each scenario.
+/// Over each run that finishes.
 #[derive(Debug, Serialize)]
 pub(crate) struct Classes {
     pub boundaries: [f32; 4],
@@ -62,8 +62,7 @@ impl Classes {
     pub(super) fn of(cases: &[Case]) -> Self {
         let class = |tau: f32| BOUNDARIES.partition_point(|&boundary| boundary <= tau);
         let mut counts = [[0; CLASSES]; CLASSES];
-        for (&tau, estimate) in cases.iter().flat_map(|case| case.taus.iter().zip(&case.estimates))
-        {
+        for (&tau, estimate) in cases.iter().flat_map(Case::pairs) {
             counts[class(tau)][class(estimate.tau)] += 1;
         }
         let sizes = counts.map(|row| row.iter().sum::<usize>() as f64);

@@ -12,7 +12,7 @@ use crate::learn::learner::Class;
 use crate::learn::rows::{Matrix, Subset};
 use crate::scenario::random::{Seed, shuffle};
 use crate::selector::model::Model;
-use crate::selector::predictor::Estimate;
+use crate::selector::predictor::{Estimate, PENALTY, penalised};
 use crate::technique::Technique;
 use crate::train::examples::Examples;
 
@@ -67,11 +67,21 @@ impl<'a> Tests<'a> {
         let single_best = least(common.iter().map(|it| model.regrets[it.0]));
         let case = |row: u64, features: &[f32], taus: &[f32]| {
             let estimates = model.predictor.predict(features);
-            let (estimates, taus): (Vec<Estimate>, _) =
+            let (estimates, taus): (Vec<Estimate>, Vec<f32>) =
                 common.iter().map(|it| (estimates[it.0], taus[it.1])).unzip();
-            let pick = least(estimates.iter().map(|it| it.tau.into()));
+            let least_tau = estimates.iter().map(|it| it.tau).fold(f32::INFINITY, f32::min).into();
+            let pick = least(
+                estimates.iter().map(|it| penalised(it.tau.into(), it.finishing.into(), least_tau)),
+            );
+            let finished = taus.iter().map(|tau| tau.is_finite()).collect();
+            let best =
+                taus.iter().copied().filter(|tau| tau.is_finite()).reduce(f32::min).unwrap_or(1.0);
+            let taus = taus
+                .iter()
+                .map(|&tau| if tau.is_finite() { tau } else { PENALTY * best })
+                .collect();
             let group = examples.groups[examples.group_of(row)].id();
-            Case { tag: tags[row as usize], group, taus, estimates, pick, single_best }
+            Case { tag: tags[row as usize], group, taus, finished, estimates, pick, single_best }
         };
         let mut numbers = test.numbers();
         for window in test.windows(None) {
