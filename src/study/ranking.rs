@@ -280,8 +280,13 @@ impl Study {
         let (techniques, recipe) = (or_portfolio(self.techniques.clone()), &self.source.recipe);
         let (draws, tolerance) = (self.draws(), self.tolerance.unwrap_or(TOLERANCE));
         self.check()?;
-        if u64::from(draws) * techniques.len() as u64 > MOST_RUNS {
-            refuse!(PastLimit: "samples × techniques is past the limit of {MOST_RUNS}; ask for fewer, or use `sweep`");
+        // The resilience tries about 16 numbers of failures at once, and always draws.
+        let (samples, most) = match self.with_resilience {
+            true => (self.samples, MOST_RUNS / 16),
+            false => (draws, MOST_RUNS),
+        };
+        if u64::from(samples) * techniques.len() as u64 > most {
+            refuse!(PastLimit: "samples × techniques is past the limit of {most}; ask for fewer, or use `sweep`");
         }
         let most = MOST_VALUES / (u64::from(recipe.costs.tasks()) + recipe.machine.bytes() / 8);
         if u64::from(draws) > most {

@@ -245,3 +245,14 @@ fn bad_input_is_refused() {
     }
     desk.refuses("adapt --tasks 40 --cost 1s --workers 4 --fail 1", &["--fail", "time steps"]);
 }
+
+#[test]
+fn a_selector_that_knows_no_failures_says_so_and_verifies() {
+    let (desk, flags) =
+        (Desk::new(), "select --tasks 400 --cost 1s --workers 4 --mtbf 400 --recovery none");
+    desk.says(flags, &["no feature of this scenario holds --failures"]);
+    desk.says(&format!("{flags} --verify --samples 8"), &["simulated", "finished"]);
+    let answer = desk.json(&format!("{flags} --verify --samples 2000"));
+    let chance = number(&answer["results"][0]["chance_finished_simulated"]);
+    assert!((chance - (-1.0_f64).exp()).abs() < 0.04, "{chance}");
+}

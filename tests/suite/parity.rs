@@ -3,7 +3,7 @@
 use loopcast::{Engine, Platform, Recovery, Run, Scenario, Technique, Workload};
 
 use crate::generate::Dice;
-use crate::recovery::failing;
+use crate::recovery::{all_techniques, failing};
 use crate::support::{Desk, gpu, number, on_cpu};
 
 fn assert_same_bits(engine: &mut Engine, runs: &[Run]) {
@@ -36,7 +36,7 @@ fn failures_reissuing_and_energy() {
     let Some(mut engine) = gpu() else { return };
     let (mut dice, mut runs) = (Dice::new(12), Vec::new());
     let techniques = Vec::from_iter(
-        Technique::all().into_iter().filter(|it| !it.to_string().starts_with("STEAL")),
+        all_techniques().into_iter().filter(|it| !it.to_string().starts_with("STEAL")),
     );
     for at in 0..90 {
         let workers = [1, 2, 700].get(at / 3).copied().unwrap_or(dice.log(1.0, 200.0) as usize);

@@ -1,12 +1,17 @@
 //! Failures, reissuing and energy in the engines, against a slow simulator and the model's promises.
 
 use loopcast::{
-    Backend, Engine, InstructionSet, Platform, Recovery, Run, Scenario, Technique, Workload,
+    Backend, Catalog, Engine, InstructionSet, Platform, Recovery, Run, Scenario, Technique,
+    Workload,
 };
 
 use crate::engine::{assert_close, on_cpu};
 use crate::generate::{Dice, Plain};
 use crate::reference::finish;
+
+pub fn all_techniques() -> Vec<Technique> {
+    Catalog::shared().all_named(&["all"]).unwrap()
+}
 
 /// Any number of the workers fail, at times around T_bound, and each has its own power.
 pub fn failing(dice: &mut Dice, plain: &Plain) -> (Scenario, Vec<(f64, f64)>) {
@@ -111,7 +116,7 @@ fn times_energy_and_losses_are_those_of_a_slow_simulator() {
 
 #[test]
 fn reissuing_finishes_if_one_worker_survives_and_is_never_later() {
-    let (mut dice, all) = (Dice::new(72), Technique::all());
+    let (mut dice, all) = (Dice::new(72), all_techniques());
     for at in 0..300 {
         let workers = dice.log(1.0, 70.0) as usize;
         let plain = dice.plain(workers, 2000.0, at % 2 == 0);
@@ -143,7 +148,7 @@ fn failures_after_the_end_change_no_time() {
         let late = plain.clone().with_failures(&[(0, 1e12)]).unwrap().with_recovery(Recovery::None);
         let [plain, late] = [plain, late].map(|scenario| {
             let runs =
-                Vec::from_iter(Technique::all().into_iter().map(|it| Run::new(&scenario, it)));
+                Vec::from_iter(all_techniques().into_iter().map(|it| Run::new(&scenario, it)));
             Vec::from_iter(on_cpu(&runs).into_iter().map(|it| (it.t_par, it.chunks)))
         });
         assert_eq!(plain, late);

@@ -90,7 +90,8 @@ impl Pick {
                 "This is for the first draw of what is random; --samples 32 averages over many.\n";
         }
         let headings = [&["<technique"], &self.headings()[..]].concat();
-        let padded = |it| cells(it).chain([String::new()]).take(headings.len()).collect();
+        let padded =
+            |it| cells(it).chain(std::iter::repeat(String::new())).take(headings.len()).collect();
         format!("{text}\n{}\n", Table::of(&headings, selection.results.iter().map(padded)))
     }
 

@@ -31,6 +31,8 @@ impl Comparison<'_> {
         let mut page = Document::new(format!("{tasks} tasks on {workers} workers, {draws}"));
         page.push(Block::Settings(String::new(), settings));
         page.blocks.extend(self.sentences().into_iter().map(Block::Answer));
+        page.panels(self.charts());
+        page.hint(PARETO);
         page.heading("The best technique on each number of workers");
         let SizingAdvice { deadline, by_utility, .. } = &self.answer.advice;
         let picked = [deadline.map(|it| it.workers), *by_utility];
@@ -53,8 +55,6 @@ impl Comparison<'_> {
         if sizes.iter().any(|it| it.standing.chance_finished < 1.0) {
             page.say("Some draws are unfinished. Times, costs and energies are means over those that finish.");
         }
-        page.panels(self.charts());
-        page.hint(PARETO);
         page
     }
 

@@ -190,6 +190,7 @@ impl Verdict<'_> {
         let flexible = t_fastest.is_some_and(|it| sampled || it != results[0].t_par);
         let (can_fail, size) =
             (self.study.source.recipe.hazards.can_fail(), self.study.source.size());
+        let price = self.study.source.recipe.price;
         let tau = |tau| sampled.then(|| or_unfinished(tau, figure));
         let flexibility = |it: Option<f64>| Some(or_unfinished(it.filter(|_| flexible)?, time));
         let columns: [(&str, Cells<Standing>); 17] = [
@@ -207,7 +208,7 @@ impl Verdict<'_> {
             ("lost", &|it| it.work_lost.filter(|_| can_fail).map(percent)),
             ("repeated", &|it| it.work_repeated.filter(|_| self.reissues()).map(percent)),
             ("energy", &|it| it.energy_j.map(|it| or_unfinished(it, energy))),
-            ("cost", &|it| it.cost.map(|it| or_unfinished(it, figure))),
+            ("cost", &|it| price.and(it.cost).map(|it| or_unfinished(it, figure))),
             ("chunks", &|it| Some(count(it.chunks))),
             ("<OMP_SCHEDULE", &|it| self.has_runtimes().then(|| schedule(it.technique, size))),
         ];
@@ -241,8 +242,12 @@ impl Verdict<'_> {
             });
         };
         let (tasks, workers) = self.study.source.size();
+        let how = match self.study.source.recipe.hazards.recovery {
+            None => ", if chunks are reissued",
+            Some(_) => "",
+        };
         Some(format!(
-            "The most resilient is {}: {} of the {} {} may fail while {aim}.",
+            "The most resilient is {}: {} of the {} {} may fail while {aim}{how}.",
             best.technique.sized(tasks, workers),
             count(best.resilience?.into()),
             count(self.study.source.recipe.machine.nodes().len() as u64),
