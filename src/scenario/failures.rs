@@ -39,7 +39,6 @@ impl fmt::Display for Recovery {
 pub(crate) struct Failures {
     /// By worker; infinite for one that never fails.
     pub times_s: Vec<f64>,
-    #[cfg_attr(not(feature = "selector"), expect(dead_code))]
     pub risk: Risk,
 }
 

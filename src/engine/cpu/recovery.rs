@@ -22,7 +22,7 @@ use crate::technique::Family;
 /// neither a queue's keys nor a rule's sums overflow with it.
 const LOST_S: f64 = 1e100;
 /// No second request of STATIC arrives sooner, so all first ones go before it.
-pub(in crate::engine) const AFTER_FIRST_S: f64 = 1e-100;
+pub(crate) const AFTER_FIRST_S: f64 = 1e-100;
 const NONE: u32 = u32::MAX;
 
 /// A worker, with its last chunk.
