@@ -21,7 +21,7 @@ use super::sweep::Sweep;
 use crate::error::{Error, Result};
 use crate::files::parquet::properties;
 use crate::scenario::stats::Stats;
-use crate::study::ranking::worker_hours;
+use crate::study::standing::worker_hours;
 use crate::technique::Technique;
 
 /// A part has about this many rows, unless a checkpoint or a gap in the scenarios cuts it short.

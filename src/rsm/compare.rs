@@ -12,7 +12,7 @@ use super::surface::Surface;
 use crate::error::Result;
 use crate::observer::Observer;
 use crate::scenario::random::Seed;
-use crate::study::ranking::quantile;
+use crate::study::standing::quantile;
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Errors {

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::draws::Study;
 use super::priced::Priced;
-use super::ranking::{Ranking, Standing};
+use super::ranking::Ranking;
+use super::standing::Standing;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::scenario::Scenario;

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::draws::Study;
-use super::ranking::{Ranking, Standing};
+use super::ranking::Ranking;
+use super::standing::Standing;
 use crate::error::Result;
 use crate::scenario::costs::Costs;
 use crate::scenario::recipe::Recipe;

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::draws::Study;
-use super::ranking::{
-    Ranking, SURE, Standing, UnderFailures, mean_finished, quantile, share_below, sorted,
-};
+use super::ranking::{Ranking, SURE};
+use super::standing::{Standing, UnderFailures, mean_finished, quantile, share_below, sorted};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::observer::Observer;

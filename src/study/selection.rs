@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::draws::Study;
 use super::notices::{Notice, one_task_decides};
-use super::ranking::{mean_finished, share_below};
+use super::standing::{mean_finished, share_below};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
 use crate::scenario::Scenario;

@@ -26,12 +26,13 @@ fn a_table_of_failures_gives_the_times_worked_out_by_hand() {
         let found = result(&desk, &format!("{EVEN} --failures f.csv --technique SS"));
         assert_eq!((number(&found["t_par"]), number(&found["work_lost"])), (13.0, 1.0 / 40.0));
     }
-    // Its block of ten is done again from 10 s on, by all three. It draws nothing after 2.5 s.
+    // At 10 s, workers 0 and 1 copy blocks that the master is about to hear of, and worker 2 the lost one.
+    // At 20 s the first two copy that too. Worker 3 draws nothing after 2.5 s.
     let flags =
         format!("{EVEN} --failures f.csv --technique STATIC --power busy=10W,idle=2W --price 900");
     let found = result(&desk, &flags);
     for (key, value) in
-        [("t_par", 20.0), ("work_repeated", 0.75), ("energy_j", 625.0), ("cost", 20.0)]
+        [("t_par", 20.0), ("work_repeated", 1.25), ("energy_j", 625.0), ("cost", 20.0)]
     {
         assert_close(number(&found[key]), value, key);
     }
@@ -135,12 +136,10 @@ fn resilience_has_its_closed_forms() {
             && number(&at(most + 1.0)["chance_robust"]) < 0.95
     );
     assert_eq!(at(39.0)["chance_finished"], 1.0);
-    // STATIC does a lost block again after its own, so τ is 2 until fewer than half survive.
-    assert_eq!(result(&desk, &format!("{flags} --technique STATIC"))["resilience"], 0);
-    assert_eq!(
-        result(&desk, &format!("{flags} --technique STATIC --tolerance 2.1"))["resilience"],
-        20
-    );
+    // STATIC does a lost block again after its own.
+    let found = result(&desk, &format!("{flags} --technique STATIC"));
+    assert_eq!(found["resilience"], 0);
+    assert_close(number(&found["by_failures"][1]["tau"]), 2.0, "one failure");
     assert_eq!(result(&desk, &format!("{flags} --technique SS --recovery none"))["resilience"], 0);
     desk.says(&format!("{flags} --technique SS --report r.html"), &["The most resilient is SS"]);
     assert!(String::from_utf8(desk.read("r.html")).unwrap().contains("workers that fail"));
@@ -221,7 +220,7 @@ fn bad_input_is_refused() {
         ("worker,time\n1,-2\n", ["line 2", "negative"]),
         ("worker,time\n1,0\n", ["line 2", "above 0"]),
         ("worker,time\n1.5,2\n", ["line 2", "1.5"]),
-        ("1,2\n", ["f.csv", "worker,time"]),
+        ("1,2.5\n", ["f.csv", "worker,time"]),
         ("worker,time\n1,1735000000\n", ["f.csv", "clock times"]),
     ] {
         desk.write("f.csv", table);

@@ -10,7 +10,7 @@ use crate::generate::{Dice, Plain};
 use crate::reference::finish;
 
 pub fn all_techniques() -> Vec<Technique> {
-    Catalog::shared().all_named(&["all"]).unwrap()
+    Catalog::new().all_named(&["all"]).unwrap()
 }
 
 /// Any number of the workers fail, at times around T_bound, and each has its own power.

@@ -2,7 +2,8 @@
 
 use crate::report::chart::{Axis, Chart, LEFT, Plot, RIGHT};
 use crate::report::words::{chance, count, round_figure, round_time};
-use crate::study::ranking::{Ranking, Standing, UnderFailures, quantile, sorted};
+use crate::study::ranking::Ranking;
+use crate::study::standing::{Standing, UnderFailures, quantile, sorted};
 use crate::study::timeline::{SLICES, Timeline};
 
 /// How many shades of availability the style sheet has.

@@ -5,4 +5,5 @@ mod page;
 pub(crate) mod perfetto;
 pub(crate) mod selection;
 pub(crate) mod sizes;
+mod standings;
 pub(crate) mod verdict;
