@@ -73,6 +73,15 @@ impl Risk {
             * self.mtbf_s.map_or(1.0, |mtbf_s| libm::exp(-time_s / mtbf_s));
         1.0 - alive
     }
+
+    /// The chance that nothing has failed by `time_s`, which is T_ideal or later.
+    #[cfg_attr(not(feature = "selector"), expect(dead_code))]
+    pub fn chance_of_none_by(&self, time_s: f64) -> f64 {
+        if self.drawn_share > 0.0 || self.certain_s.iter().any(|&it| it <= time_s) {
+            return 0.0;
+        }
+        self.mtbf_s.map_or(1.0, |mtbf_s| libm::exp(-f64::from(self.nodes) * time_s / mtbf_s))
+    }
 }
 
 /// Notes a failure among the workers' times. A worker that fails twice does so at the earlier time.

@@ -23,7 +23,7 @@ pub enum FeatureSet {
     #[default]
     #[serde(rename = "loopcast-1")]
     Loopcast1,
-    /// `failures-1`: those, and 9 of the recovery and of the failures that are to be expected. A model
+    /// `failures-1`: those, and 10 of the recovery and of the failures that are to be expected. A model
     /// that takes them also predicts each technique's chance of finishing.
     #[serde(rename = "failures-1")]
     Failures1,
@@ -119,11 +119,12 @@ fn near_one(ratio: f64) -> f64 {
 }
 
 /// They use what is known before the failures are drawn, and not who fails or when.
-fn failures_1(s: &Stats) -> [(&'static str, f64); 9] {
+fn failures_1(s: &Stats) -> [(&'static str, f64); 10] {
     let failures = |share: f64| log(share * s.failure_nodes + 0.01);
     let survivors = |share: f64| log((1.0 - share) * s.failure_nodes.max(1.0) + 0.01);
     [
         ("reissue", s.reissue),
+        ("loss_chance", (1.0 - s.reissue) * s.failure_chance),
         ("failing_early", s.failing_early),
         ("failing_share", s.failing_share),
         ("failing_late", s.failing_late),

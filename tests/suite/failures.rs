@@ -242,7 +242,10 @@ fn bad_input_is_refused() {
     ] {
         desk.refuses(&format!("{EVEN} {flags}"), &words);
     }
-    desk.refuses("adapt --tasks 40 --cost 1s --workers 4 --fail 1", &["--fail", "time steps"]);
+    desk.refuses(
+        "adapt --tasks 40 --cost 1s --workers 4 --steps 9 --fail 1",
+        &["--fail", "time steps"],
+    );
 }
 
 #[test]

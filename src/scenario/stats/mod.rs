@@ -98,6 +98,8 @@ statistics! {
     failing_early,
     failing_share,
     failing_late,
+    /// The chance that any worker has failed by `t_bound`.
+    failure_chance,
     /// The workers that fail by `t_bound` in this very draw.
     failed_workers,
 }
@@ -226,6 +228,7 @@ impl Loop {
         if let Some(Failures { times_s, risk }) = scenario.failures.as_deref() {
             [stats.failing_early, stats.failing_share, stats.failing_late] =
                 [0.5, 1.0, 4.0].map(|it| risk.share_by(it * span_s, stats.t_ideal, stats.workers));
+            stats.failure_chance = 1.0 - risk.chance_of_none_by(span_s);
             stats.failure_nodes = risk.nodes.into();
             stats.failed_workers = times_s.iter().filter(|&&it| it <= span_s).count() as f64;
         }
