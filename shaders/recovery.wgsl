@@ -86,14 +86,17 @@ fn step() -> u32 {
     }
     let is_lost = less(fails_s, report.end_s);
     let end_s = select(report.end_s, NEVER, is_lost);
+    if is_lost || !is_new {
+        let losses = load(LOSSES);
+        let sum_flop = add(select(losses.zw, losses.xy, is_new), chunk.work_flop);
+        store(LOSSES, select(vec4(losses.xy, sum_flop), vec4(sum_flop, losses.zw), is_new));
+    }
     if is_new {
         run.engaged_s = add(run.engaged_s, excess(smaller(report.end_s, fails_s), run.arrival_s));
-        recovery.lost_flop = add(recovery.lost_flop, select(ZERO, chunk.work_flop, is_lost));
         rule_note(report);
         append(chunk.work_flop, end_s);
         tally(chunk.tasks, start_s, report.end_s);
     } else {
-        recovery.repeated_flop = add(recovery.repeated_flop, chunk.work_flop);
         let copied = load(ring_cell(owner) + 1u);
         store(ring_cell(owner) + 1u, vec4(smaller(copied.xy, end_s), copied.zw));
         state[order.state_at + ring_cell(run.worker) + 1u].z = owner + 1u;

@@ -32,10 +32,11 @@ struct Run {
     scale: Real,
 }
 
-// What a kernel with FAILS keeps besides, in the rest of that cache line.
+// A kernel with FAILS keeps two more cells in that cache line. The first holds the work lost and
+// repeated, which stays out of the registers.
+const LOSSES = 6u;
+
 struct Recovery {
-    lost_flop: Real,
-    repeated_flop: Real,
     // The first chunk on the master's list, by its worker, and the length of the list.
     first: u32,
     listed: u32,
@@ -106,13 +107,15 @@ fn take_order(index: u32) -> u32 {
         set_progress(Progress());
         run.left = scenario.tasks;
         run.arrival_s = plan.first_arrival_s;
-        recovery = Recovery();
+        if FAILS {
+            recovery = Recovery();
+            store(LOSSES, vec4(0u));
+        }
     } else {
         set_progress(Progress(load(0u), load(1u), load(2u), load(3u), load(4u), load(5u)));
         if FAILS {
-            let work = load(6u);
             let list = load(7u);
-            recovery = Recovery(work.xy, work.zw, list.x, list.y, list.z);
+            recovery = Recovery(list.x, list.y, list.z);
         }
     }
     return select(order.flags & ALLOWED_STEPS, 0u, has_ended());
@@ -123,7 +126,6 @@ fn end_order() {
     let cells = progress();
     store(0u, cells[0]);
     if FAILS {
-        store(6u, vec4(recovery.lost_flop, recovery.repeated_flop));
         store(7u, vec4(recovery.first, recovery.listed, recovery.has_ended, 0u));
     }
     if has_ended() {
@@ -131,7 +133,7 @@ fn end_order() {
         results.items[item] = vec4(order.id, run.chunks | select(0u, WITH_LOSSES, FAILS), run.end_s);
         results.items[item + 1u] = vec4(run.engaged_s, ZERO);
         if FAILS {
-            results.items[item + 2u] = vec4(recovery.lost_flop, recovery.repeated_flop);
+            results.items[item + 2u] = load(LOSSES);
         }
     } else {
         store(1u, cells[1]);
