@@ -1,7 +1,7 @@
 //! The time of one decision and one update, for each agent, over the whole portfolio.
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use loopcast::{Agent, Technique};
+use loopcast::{Agent, ChunkTime, Technique};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -31,12 +31,29 @@ fn per_step(criterion: &mut Criterion) {
     }
 }
 
+/// A steady loop of 2^16 tasks that is heard in 1,024 chunks, so one step in eight has a review.
+fn observing(criterion: &mut Criterion) {
+    let mut generator = Xoshiro256PlusPlus::seed_from_u64(1);
+    let (mut agent, mut ends_s) =
+        (Agent::observer(&Technique::portfolio(), 1 << 16, 16).unwrap(), [1e-7; 16]);
+    let chunk = |at: u32| {
+        let (start_s, end_s) = (ends_s[at as usize % 16], &mut ends_s[at as usize % 16]);
+        *end_s += generator.random_range(1e-4..1e-3);
+        ChunkTime::new(at % 16, 64 * at..64 * (at + 1), start_s..*end_s)
+    };
+    let chunks = Vec::from_iter((0..1024).map(chunk));
+    let seconds = ends_s.into_iter().fold(0.0, f64::max);
+    criterion.bench_function("step/observer", |bencher| {
+        bencher.iter(|| agent.report_chunks(seconds, &chunks).unwrap());
+    });
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
         .sample_size(20)
         .warm_up_time(std::time::Duration::from_millis(100))
         .measurement_time(std::time::Duration::from_millis(500));
-    targets = per_step
+    targets = per_step, observing
 }
 criterion_main!(benches);

@@ -45,7 +45,7 @@ mod simd;
 mod technique;
 mod version;
 
-pub use agent::Agent;
+pub use agent::{Agent, ChunkTime};
 pub use engine::{Backend, Engine, Outcome, Run, Usage};
 pub use error::{Error, ErrorKind, Result};
 pub use scenario::{Availability, Platform, Recovery, Scenario, Workload};
@@ -89,4 +89,4 @@ pub use cli::command;
 #[cfg(feature = "study")]
 pub use observer::Observer;
 #[cfg(feature = "selector")]
-pub use selector::{Features, Prediction, Selector};
+pub use selector::{Features, LoopProfile, Prediction, Selector};

@@ -6,6 +6,7 @@
 //! `cargo bench --bench baselines -- --beside BINARY [JOB...]` times this build and another in turn.
 
 mod beside;
+mod header;
 mod jobs;
 mod plain;
 mod process;
@@ -35,6 +36,7 @@ fn main() {
         ("failures", scaling::with_failures),
         ("small", scaling::small_job),
         ("files", scaling::with_file_size),
+        ("header", header::compare),
         ("jobs", jobs::throughput),
     ];
     let names = parts.map(|part| part.0);

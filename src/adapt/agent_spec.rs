@@ -18,9 +18,10 @@ pub(super) const BASELINES: [(&str, Method); 3] = [
 #[derive(Debug, Clone)]
 pub(super) struct AgentSpec {
     pub name: String,
-    /// The default agent has neither of these.
+    /// The default agent has none of these three.
     pub params: Option<Hyperparameters>,
     pub baseline: Option<Method>,
+    pub is_observer: bool,
     /// The availability at which the published reward's T_fastest is taken.
     nominal: Nominal,
 }
@@ -33,8 +34,9 @@ impl AgentSpec {
             it.0 == given.name || it.0.strip_prefix("auto4omp-") == Some(&given.name)
         };
         let baseline = BASELINES.iter().find(is_named).map(|it| it.1);
-        let mut spec = Self { name: text.trim().to_lowercase(), params: None, baseline, nominal };
-        if given.name != "default" && baseline.is_none() {
+        let (name, is_observer) = (text.trim().to_lowercase(), given.name == "observer");
+        let mut spec = Self { name, params: None, baseline, is_observer, nominal };
+        if given.name != "default" && baseline.is_none() && !is_observer {
             spec.params = Some(params.with(&mut given)?);
             spec.nominal = given.take("nominal", str::parse)?.unwrap_or(nominal);
         }

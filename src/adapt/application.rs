@@ -62,7 +62,17 @@ pub(crate) struct Loop {
     pub costs: Cycle<Costs>,
 }
 
-/// The numbers of workers, and of each loop's tasks, are the same in all phases.
+impl Loop {
+    /// Its fewest and its most tasks in any step.
+    pub fn lengths(&self) -> (u32, u32) {
+        self.costs
+            .all()
+            .map(Costs::tasks)
+            .fold((u32::MAX, 0), |(low, high), it| (low.min(it), high.max(it)))
+    }
+}
+
+/// The number of workers is the same in all phases.
 #[derive(Debug, Clone)]
 pub(crate) struct Application {
     pub loops: Vec<Loop>,

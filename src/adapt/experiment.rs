@@ -119,6 +119,9 @@ impl Experiment {
                     self.size_of(loops),
                     seed.of("auto4omp").0,
                 ),
+                _ if spec.is_observer => {
+                    Agent::observer(&self.techniques, loops[0].tasks(), loops[0].workers())
+                }
                 _ => self.default_agent(loops),
             }
         };

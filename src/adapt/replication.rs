@@ -11,9 +11,9 @@ use super::agent_spec::AgentSpec;
 use super::application::Draw;
 use super::experiment::{Contender, Experiment, Oracle};
 use super::step::{LoopRun, Step, seconds};
-use crate::agent::Agent;
 use crate::agent::reward::Observation;
-use crate::engine::{Outcome, Run};
+use crate::agent::{Agent, ChunkTime};
+use crate::engine::{Outcome, Run, watch_on_cpu};
 use crate::error::Result;
 use crate::scenario::{Scenario, limits};
 use crate::study::Nominal;
@@ -43,6 +43,8 @@ struct Track<'a> {
     histories: HashMap<(usize, usize), Arc<History>>,
     /// The runs that it waits for.
     awaited: Vec<RunKey>,
+    /// By loop, an observing agent's last run and its start, until the agent has heard its chunks.
+    unheard: HashMap<usize, (Run, f64)>,
 }
 
 /// All that a run depends on, within one loop of one step.
@@ -91,6 +93,7 @@ impl<'a> Replication<'a> {
             loops: vec![LoopRun::default(); loops],
             histories: HashMap::new(),
             awaited: Vec::new(),
+            unheard: HashMap::new(),
         };
         let nominal = |it| track(Role::Fastest(Some(it)), None, seeds.clone());
         let mut tracks: Vec<Track> = experiment.nominals().into_iter().map(nominal).collect();
@@ -102,6 +105,11 @@ impl<'a> Replication<'a> {
                 }
                 Contender::Oracle => add(Role::Fastest(None), seeds.clone()),
                 Contender::Fixed(technique) => add(Role::Fixed(technique), seeds.clone()),
+                // It draws nothing, so one track serves all the seeds.
+                Contender::Agent(spec) if spec.is_observer => {
+                    let agents = experiment.new_agents(spec, seeds.start, &first)?;
+                    add(Role::Agents(spec, agents), seeds.clone());
+                }
                 Contender::Agent(spec) => {
                     for seed in seeds.clone() {
                         let agents = experiment.new_agents(spec, seed, &first)?;
@@ -130,6 +138,7 @@ impl<'a> Replication<'a> {
         }
         let mut runs = Vec::new();
         for track in &mut self.tracks {
+            let is_observer = track.show_chunks(index, scenario.tasks())?;
             let (variant, wanted) = track.wants(index, techniques.len());
             let (variant, scenario) =
                 variants[variant].as_ref().map_or((0, &scenario), |it| (variant, it));
@@ -143,9 +152,13 @@ impl<'a> Replication<'a> {
                 let history = past.map_or(0, |it| Arc::as_ptr(it).addr());
                 let key = RunKey { variant, technique, start_bits: start_s.to_bits(), history };
                 track.awaited.push(key);
+                let run = || {
+                    Run::new(scenario, techniques[technique])
+                        .in_step(start_s, past.map(Arc::as_ref))
+                };
+                track.unheard.extend(is_observer.then(|| (index, (run(), start_s))));
                 done.entry(key).or_insert_with(|| {
-                    let run = Run::new(scenario, techniques[technique]);
-                    runs.push(run.in_step(start_s, past.map(Arc::as_ref)));
+                    runs.push(run());
                     self.pending.push((key, past.cloned()));
                     None
                 });
@@ -221,6 +234,24 @@ impl<'a> Replication<'a> {
 }
 
 impl Track<'_> {
+    /// Returns whether this is an observing agent's track. If so, the agent hears the chunks of the
+    /// loop's last run, and its next length. That waits until now so that replications do it side by side.
+    fn show_chunks(&mut self, index: usize, tasks: u32) -> Result<bool> {
+        let Role::Agents(AgentSpec { is_observer: true, .. }, agents) = &mut self.role else {
+            return Ok(false);
+        };
+        if let Some((run, start_s)) = self.unheard.remove(&index) {
+            let mut chunks = Vec::new();
+            watch_on_cpu(run, &mut |it| {
+                let tasks = it.first_task..it.first_task + it.tasks;
+                let [from_s, to_s] = [it.start_s, it.end_s].map(|it| (it - start_s).max(0.0));
+                chunks.push(ChunkTime::new(it.worker as u32, tasks, from_s..to_s.max(from_s)));
+            })?;
+            agents[index].report_chunks(self.loops[index].t_par, &chunks)?;
+        }
+        agents[index].expect_tasks(tasks).map(|()| true)
+    }
+
     /// The variant of a loop that it runs, and with which techniques.
     fn wants(&self, index: usize, techniques: usize) -> (usize, Range<usize>) {
         let only = |technique| (0, technique..technique + 1);

@@ -82,7 +82,11 @@ impl Experiment {
         let seeds: Vec<_> = (0..self.seeds / each).map(|it| it * each..(it + 1) * each).collect();
         let loops = self.application.loops.len();
         let histories = 24 * u64::from(self.application.workers()) * (self.agents.len() + 4) as u64;
-        let bytes = self.application.bytes() + histories * loops as u64;
+        // An observing agent may hear a chunk for each task.
+        let longest = self.application.loops.iter().map(|it| it.lengths().1).max().unwrap_or(0);
+        let heard =
+            80 * u64::from(longest) * u64::from(self.agents.iter().any(|it| it.is_observer));
+        let bytes = self.application.bytes() + histories * loops as u64 + heard;
         crate::memory::check(bytes, "the application")?;
         let mut totals = vec![Totals::new(self); self.contenders()];
         observer.begin("stepping", self.steps * u64::from(self.seeds));

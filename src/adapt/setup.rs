@@ -40,7 +40,8 @@ fn name(section: &Section, number: usize) -> Result<String> {
 }
 
 /// A loop's costs, or the workers, through the phases of `base`. There is a single phase if none sets
-/// a key that the part `depends` on. `size` gives a count that must not change, and its name.
+/// a key that the part `depends` on. `size` gives its count of tasks or of workers, and which of the two.
+/// The workers must not change in number, and the tasks must not while they drift.
 fn cycle<T>(
     base: &Section,
     depends: impl Fn(&str) -> bool,
@@ -55,12 +56,19 @@ fn cycle<T>(
         let drifts = phase.choice("drift", &[("true", true), ("false", false)])?;
         let what = part(&base.under(phase))?;
         let (first, own) = (size.0(parts.first().map_or(&what, |it| &it.what)), size.0(&what));
-        if own != first {
-            let counts = format!("the phase has {own} {}, and the first has {first}", size.1);
+        if own != first && size.1 == "workers" {
+            let counts = format!("the phase has {own} workers, and the first has {first}");
             return phase.origin.refuse(counts + "; give all the same number");
         }
         let start = parts.last().map_or(0, |last| last.steps.end);
         parts.push(Phase { what, steps: start..start + steps, drifts: drifts == Some(true) });
+    }
+    for ((phase, own), next) in base.phases.iter().zip(&parts).zip(parts.iter().cycle().skip(1)) {
+        let [from, to] = [own, next].map(|it| size.0(&it.what));
+        if own.drifts && from != to {
+            let counts = format!("the phase drifts from {from} {} to {to}", size.1);
+            return phase.origin.refuse(counts + "; give both the same number, or drop the drift");
+        }
     }
     let mut keys = base.phases.iter().flat_map(|it| it.entries.keys());
     let varies = keys.any(|key| !["steps", "drift"].contains(key) && depends(key));
@@ -127,7 +135,15 @@ pub(super) fn experiment(
         let note = (steps > recorded).then(|| format!("the {recorded} measured steps repeat"));
         files.notes.extend(note);
     }
-    let tasks: u64 = application.loops.iter().map(|it| u64::from(it.costs.first().tasks())).sum();
+    let tasks: u64 = application.loops.iter().map(|it| u64::from(it.lengths().1)).sum();
+    if is_shared == Some(true)
+        && application.loops.len() > 1
+        && agents.iter().any(|it| it.is_observer)
+    {
+        let why =
+            "the observer keeps the profile of one loop; drop it, or use `sharing = per-loop`";
+        return Err(Error::input(why).about_setting("sharing"));
+    }
     let oracles = [("replayed", Oracle::Replayed), ("pooled", Oracle::Pooled)];
     let oracle = if tasks <= REPLAYED_TASKS / steps { Oracle::Replayed } else { Oracle::Pooled };
     let experiment = Experiment {

@@ -37,7 +37,7 @@ macro_rules! named {
 
 named!(
     /// How a reward changes the values.
-    Update, "an agent; use default, auto4omp-random, auto4omp-exhaustive, auto4omp-expert or one of":
+    Update, "an agent; use default, observer, auto4omp-random, auto4omp-exhaustive, auto4omp-expert or one of":
     Q = "q-learning", Sarsa = "sarsa", ExpectedSarsa = "expected-sarsa", Qv = "qv-learning",
     DoubleQ = "double-q-learning"
 );

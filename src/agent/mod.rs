@@ -1,8 +1,11 @@
-//! Agents that pick a technique for each time step. They are told only how long steps took.
+//! Agents that pick a technique for each time step. They are told how long steps took, and one of
+//! them also how long each chunk took.
 
 pub(crate) mod auto4omp;
 mod bandit;
 pub(crate) mod hyperparameters;
+mod miniature;
+mod observer;
 mod policy;
 pub(crate) mod reward;
 mod saved;
@@ -13,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use self::auto4omp::{Auto4omp, Method};
 use self::bandit::Bandit;
 use self::hyperparameters::Hyperparameters;
+pub use self::observer::ChunkTime;
+use self::observer::Observer;
 use self::reward::Observation;
 use self::tabular::Tabular;
 use crate::error::{Result, refuse};
@@ -55,6 +60,7 @@ enum Learner {
     Bandit(Box<Bandit>),
     Tabular(Box<Tabular>),
     Auto4omp(Box<Auto4omp>),
+    Observer(Box<Observer>),
 }
 
 pub(crate) fn check_choice(techniques: &[Technique]) -> Result<()> {
@@ -97,6 +103,28 @@ impl Agent {
     fn bandit(techniques: &[Technique], tasks: u32, workers: u32, taus: &[f64]) -> Result<Self> {
         check_choice(techniques)?;
         let learner = Learner::Bandit(Box::new(Bandit::new(techniques, tasks, workers, taus)?));
+        Ok(Self(State { techniques: techniques.to_vec(), learner }))
+    }
+
+    /// The agent that learns from [each chunk's time](Self::report_chunks). From one step it has a
+    /// profile of the loop, and picks by simulating the techniques on that.
+    ///
+    /// ```
+    /// use loopcast::{Agent, ChunkTime, Technique};
+    ///
+    /// let techniques: Vec<Technique> = vec!["STATIC".parse()?, "STATIC,1".parse()?, "SS".parse()?];
+    /// let mut agent = Agent::observer(&techniques, 4, 2)?;
+    /// assert_eq!(agent.pick(), techniques[1]);
+    /// // Worker 0 was dealt both of the long tasks.
+    /// let chunks = [(0, 0, 0.0..5.0), (1, 1, 0.0..1.0), (0, 2, 5.0..10.0), (1, 3, 1.0..2.0)];
+    /// let chunks = chunks.map(|(worker, task, seconds)| ChunkTime::new(worker, task..task + 1, seconds));
+    /// agent.report_chunks(10.0, &chunks)?;
+    /// assert_eq!(agent.pick(), techniques[2]);
+    /// # Ok::<(), loopcast::Error>(())
+    /// ```
+    pub fn observer(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Self> {
+        check_choice(techniques)?;
+        let learner = Learner::Observer(Box::new(Observer::new(techniques, tasks, workers)?));
         Ok(Self(State { techniques: techniques.to_vec(), learner }))
     }
 
@@ -143,7 +171,17 @@ impl Agent {
         }
     }
 
-    /// The technique for the next step. It stays the same until that step is reported.
+    /// Says how many tasks the next step has, for a loop whose length changes. The observing agent may
+    /// then pick again, and the others take no notice.
+    pub fn expect_tasks(&mut self, tasks: u32) -> Result<()> {
+        match &mut self.0.learner {
+            Learner::Observer(observer) => observer.expect_tasks(&self.0.techniques, tasks),
+            _ => Ok(()),
+        }
+    }
+
+    /// The technique for the next step. It stays the same until that step is reported, or is given
+    /// [another length](Self::expect_tasks).
     pub fn pick(&self) -> Technique {
         self.0.techniques[self.pick_index()]
     }
@@ -153,6 +191,7 @@ impl Agent {
             Learner::Bandit(bandit) => bandit.pick,
             Learner::Tabular(tabular) => tabular.pick,
             Learner::Auto4omp(auto4omp) => auto4omp.pick,
+            Learner::Observer(observer) => observer.pick,
         }
     }
 
@@ -164,6 +203,14 @@ impl Agent {
         Ok(())
     }
 
+    /// As [`report`](Self::report), with the step's chunks in any order. They must have each task once.
+    /// Only the observing agent looks at them, and it learns nothing from a step without them.
+    pub fn report_chunks(&mut self, seconds: f64, chunks: &[ChunkTime]) -> Result<()> {
+        let Learner::Observer(observer) = &mut self.0.learner else { return self.report(seconds) };
+        let seconds = limits::TIME.check("the time of a step", seconds)?.max(limits::TIME.least);
+        observer.observe(&self.0.techniques, seconds, chunks)
+    }
+
     pub(crate) fn observe(&mut self, step: Observation) {
         // A coarse clock can read 0, which has no ratio to any other time.
         let step = Observation { seconds: step.seconds.max(limits::TIME.least), ..step };
@@ -171,6 +218,7 @@ impl Agent {
             Learner::Bandit(bandit) => bandit.observe(step.seconds),
             Learner::Tabular(tabular) => tabular.observe(step),
             Learner::Auto4omp(auto4omp) => auto4omp.observe(step),
+            Learner::Observer(_) => {}
         }
     }
 

@@ -78,13 +78,14 @@ pub(super) struct Adapt {
 
     /// default, q-learning, sarsa, expected-sarsa, qv-learning or double-q-learning, with any
     /// settings, as in sarsa:policy=softmax,temperature=0.05; or auto4omp-random, auto4omp-exhaustive
-    /// or auto4omp-expert; repeatable [default: all nine]
+    /// or auto4omp-expert; or observer, which also hears each chunk's time; repeatable [default: all
+    /// but observer]
     #[arg(long, value_name = "NAME", help_heading = AGENTS)]
     agent: Vec<String>,
     /// per-loop for an agent to each loop, or shared for one to all [default: per-loop]
     #[arg(long, value_name = "HOW", help_heading = AGENTS)]
     sharing: Option<String>,
-    /// Start the default agent from a selector's predictions: builtin, or a folder that `train` wrote
+    /// Start the default agent from a selector's predictions: builtin, portable, or a folder that `train` wrote
     #[arg(long, value_name = "MODEL", help_heading = AGENTS)]
     prior_model: Option<PathBuf>,
     /// published, flexibility, time or mix [default: published]

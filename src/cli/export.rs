@@ -10,12 +10,16 @@ use super::scenario::{self, ScenarioFlags};
 use super::{dataset, print};
 use crate::error::Result;
 use crate::report::words::count;
+use crate::scenario::numbers::tolerance;
+use crate::selector::Selector;
+use crate::technique::openmp::Runtime;
 
 /// Hand over to other tools
 #[derive(Subcommand)]
 #[command(after_help = "Example:\n  loopcast export onnx --out selector.onnx")]
 pub(super) enum Export {
     Onnx(Onnx),
+    C(C),
     Csv(Csv),
     Aslib(Aslib),
     Simgrid(Box<Simgrid>),
@@ -27,6 +31,23 @@ pub(super) enum Export {
 pub(super) struct Onnx {
     /// The file to write
     #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Replace a file that is already there
+    #[arg(long)]
+    force: bool,
+    /// Add the output chance_robust: each technique's chance of keeping τ below this
+    #[arg(long, value_name = "T", value_parser = tolerance)]
+    tolerance: Option<f64>,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+/// Write a portable model as one C99 header, which needs only libm
+#[derive(Args)]
+#[command(after_help = "Example:\n  loopcast export c --out selector.h")]
+pub(super) struct C {
+    /// The file to write
+    #[arg(long, value_name = "FILE.h")]
     out: PathBuf,
     /// Replace a file that is already there
     #[arg(long)]
@@ -85,16 +106,38 @@ pub(super) struct Simgrid {
 impl Export {
     pub fn run(self, common: &Common) -> Result<()> {
         let (json, text) = match self {
-            Self::Onnx(Onnx { out, force, model }) => {
-                let (selector, techniques) = model.load()?;
-                selector.export_onnx(&out, &techniques, force)?;
+            Self::Onnx(Onnx { out, force, tolerance, model }) => {
+                let (selector, techniques) = model.load(Selector::builtin)?;
+                selector.write_onnx(&out, &techniques, tolerance, force)?;
                 let (set, features) = (selector.feature_set(), selector.feature_set().names());
-                let (out, inputs, outputs) = (out.display(), features.len(), techniques.len());
+                let (out, outputs) = (out.display(), techniques.len());
+                let inputs = match set.is_portable() {
+                    true => "a loop's profile".to_owned(),
+                    false => format!("{} features", features.len()),
+                };
                 let also = if set.has_failures() { " and chance of finishing" } else { "" };
-                let text = format!(
-                    "Wrote {out}: {inputs} features in, the τ{also} of {outputs} techniques out."
-                );
+                let text =
+                    format!("Wrote {out}: {inputs} in, the τ{also} of {outputs} techniques out.");
                 (json!({"feature_set": set, "features": features, "techniques": techniques}), text)
+            }
+            Self::C(C { out, force, model }) => {
+                let (selector, techniques) = model.load(Selector::portable)?;
+                let runtime = model.runtime.unwrap_or(Runtime::Libgomp);
+                selector.export_c(&out, &techniques, runtime, force)?;
+                let standard = techniques.iter().filter(|&&it| runtime.set_schedule(it).is_some());
+                let standard = Vec::from_iter(standard);
+                let text = format!(
+                    "Wrote {}: loopcast_pick chooses among {} techniques, and loopcast_pick_omp among the {} that omp_set_schedule has in {}.",
+                    out.display(),
+                    techniques.len(),
+                    standard.len(),
+                    runtime.name()
+                );
+                let set = selector.feature_set();
+                (
+                    json!({"feature_set": set, "techniques": techniques, "omp_techniques": standard}),
+                    text,
+                )
             }
             Self::Csv(Csv { dataset, out, column, force }) => {
                 let dataset = dataset::open(&[dataset])?;

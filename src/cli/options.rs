@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use crate::dataset::Dataset;
 use crate::engine::Backend;
 use crate::error::{Result, refuse};
 use crate::files::overrides::definitions;
 use crate::scenario::numbers;
-use crate::selector::Selector;
+use crate::selector::{FeatureSet, Selector};
 use crate::technique::openmp::Runtime;
 use crate::technique::{Catalog, Technique};
 use crate::train::{Budget, Class, Trainer};
@@ -44,6 +45,9 @@ impl Common {
 #[derive(Args)]
 #[command(next_help_heading = "Training")]
 pub(super) struct TrainingFlags {
+    /// The feature set: portable for what is known as a loop starts [default: all of the dataset's statistics]
+    #[arg(long, value_name = "SET", value_parser = feature_set)]
+    features: Option<FeatureSet>,
     /// Search classes and hyperparameters for so many trials, or so long, as in 30 or 10min
     #[arg(long, value_name = "BUDGET")]
     search: Option<Budget>,
@@ -56,25 +60,57 @@ pub(super) struct TrainingFlags {
     /// The most passes over the training data [default: chosen by its size]
     #[arg(long, value_parser = count_in::<u32>(1..=100_000))]
     epochs: Option<u32>,
+    /// The units in each hidden layer [default: 128]
+    #[arg(long, value_name = "UNITS", value_parser = count_in::<u16>(1..=1024))]
+    width: Option<u16>,
+    /// The number of hidden layers [default: 3]
+    #[arg(long, value_name = "LAYERS", value_parser = count_in::<u16>(1..=16))]
+    depth: Option<u16>,
+    /// Put avoiding a bad pick before predicting τ closely
+    #[arg(long)]
+    cautious: bool,
     /// Train the networks on a GPU; needs a build with the feature train-gpu
     #[arg(long)]
     train_gpu: bool,
 }
 
 impl TrainingFlags {
-    pub fn trainer(self, &Common { seed, .. }: &Common) -> Result<Trainer> {
-        let Self { search, class: classes, members, epochs, train_gpu } = self;
-        let trainer = Trainer { classes, search, members, epochs, train_gpu, seed };
+    pub fn trainer(&self, &Common { seed, .. }: &Common) -> Result<Trainer> {
+        let (&Self { search, members, epochs, width, depth, cautious, train_gpu, .. }, classes) =
+            (self, self.class.clone());
+        let trainer = Trainer {
+            classes,
+            search,
+            members,
+            epochs,
+            width,
+            depth,
+            cautious,
+            train_gpu,
+            seed,
+            tolerance: None,
+        };
         trainer.check().map(|()| trainer)
+    }
+
+    pub fn feature_set(&self, dataset: &Dataset) -> Result<FeatureSet> {
+        self.features.map_or_else(|| dataset.feature_set(), Ok)
+    }
+}
+
+fn feature_set(text: &str) -> Result<FeatureSet> {
+    match text.to_lowercase().as_str() {
+        "portable" => Ok(FeatureSet::Portable1),
+        name => name.parse().or_else(|_| refuse!("use portable, loopcast-1 or failures-1")),
     }
 }
 
 /// A model, and the techniques of it that may be picked.
 #[derive(Args)]
 pub(super) struct ModelFlags {
-    /// A folder that `train` wrote, or builtin
-    #[arg(long, default_value = "builtin")]
-    model: PathBuf,
+    /// A folder that `train` wrote, builtin or portable [default: builtin, or portable for C]
+    #[arg(long)]
+    model: Option<PathBuf>,
     /// Keep only this technique; repeatable [default: all that the model knows]
     #[arg(long, value_name = "NAME")]
     technique: Vec<String>,
@@ -84,8 +120,8 @@ pub(super) struct ModelFlags {
 }
 
 impl ModelFlags {
-    pub fn load(&self) -> Result<(Selector, Vec<Technique>)> {
-        let selector = selector(&self.model)?;
+    pub fn load(&self, default: fn() -> Selector) -> Result<(Selector, Vec<Technique>)> {
+        let selector = self.model.as_deref().map_or_else(|| Ok(default()), selector)?;
         let (known, mut wanted) = (selector.techniques(&[])?, Vec::new());
         let catalog = Catalog::with_formulas(&known)?;
         for name in &self.technique {
@@ -110,9 +146,13 @@ impl ModelFlags {
     }
 }
 
-/// A folder of that name is written `./builtin`.
+/// A folder with a built-in model's name is written as `./builtin`.
 pub(super) fn selector(model: &Path) -> Result<Selector> {
-    if model.as_os_str() == "builtin" { Ok(Selector::builtin()) } else { Selector::load(model) }
+    match model.to_str() {
+        Some("builtin") => Ok(Selector::builtin()),
+        Some("portable") => Ok(Selector::portable()),
+        _ => Selector::load(model),
+    }
 }
 
 /// The techniques that the flags `--technique` name.

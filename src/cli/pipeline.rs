@@ -17,7 +17,7 @@ use crate::train::Purpose;
 #[derive(Args)]
 #[command(after_help = "Example:\n  loopcast pipeline --out out")]
 pub(super) struct Pipeline {
-    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad or failing
+    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad, wide or failing
     #[arg(default_value = "quick")]
     sweep: PathBuf,
     /// Where to leave dataset/, model/ and selector.onnx
@@ -37,7 +37,8 @@ impl Pipeline {
         let (swept, swept_text) =
             self.flags.simulate(&sweep, &out.dataset, Shard::WHOLE, common)?;
         let dataset = dataset::open(std::slice::from_ref(&out.dataset))?;
-        let examples = train::read(&dataset, dataset.feature_set()?, Purpose::Scoring)?;
+        let examples =
+            train::read(&dataset, self.training.feature_set(&dataset)?, Purpose::Scoring)?;
         let scores = out.finish(&trainer, &examples, &print::progress())?;
 
         let [data, model, onnx] =

@@ -30,6 +30,7 @@ const SPOOL_BYTES: usize = 16 << 20;
 #[command(after_help = "Examples:
   loopcast select --costs times.csv --workers 64 --runtime libgomp
   loopcast select --costs times.csv --workers 64 --tolerance 1.2 --verify
+  loopcast select --costs times.csv --workers 64 --model portable
   loopcast select --table loops.csv")]
 pub(super) struct Select {
     #[command(flatten)]
@@ -110,6 +111,9 @@ impl Picker {
             "features": Map::from_iter(features),
             "results": selection.results,
         });
+        if self.selector.feature_set().is_portable() {
+            json["profile"] = json!(selection.features.profile);
+        }
         if !variables.is_empty() {
             json["environment"] = json!(variables);
         }
@@ -126,7 +130,7 @@ impl Picker {
 
 impl Select {
     pub fn run(self, common: &Common) -> Result<()> {
-        let (selector, techniques) = self.model.load()?;
+        let (selector, techniques) = self.model.load(Selector::builtin)?;
         let engine = self.verify.map(|_| common.engine()).transpose()?;
         let mut picker = Picker { selector, techniques, engine, seed: common.seed, warnings: 0 };
         if let Some(path) = &self.table {

@@ -22,7 +22,7 @@ use crate::technique::Catalog;
   loopcast sweep broad --scenarios 1e7 --dry-run
   loopcast sweep broad --scenarios 1e7 --out big --slurm --shards 100 > big.sbatch")]
 pub(super) struct SweepCommand {
-    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad or failing
+    /// A TOML file, a CSV table of scenarios, or a preset: quick, grid144, broad, wide or failing
     sweep: PathBuf,
     /// The folder to write
     #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]

@@ -50,7 +50,7 @@ impl Train {
         let (started, dataset) = (Instant::now(), dataset::open(&self.datasets)?);
         let folder = ModelFolder::claim(&self.out, self.force)?;
         let trainer = self.training.trainer(common)?;
-        let examples = read(&dataset, dataset.feature_set()?, Purpose::Training)?;
+        let examples = read(&dataset, self.training.feature_set(&dataset)?, Purpose::Training)?;
         let trained = trainer.train_into(&examples, folder, &print::progress())?;
         let seconds = started.elapsed().as_secs_f64();
         let unfinished = match trained.unfinished_runs {

@@ -39,8 +39,8 @@ pub(crate) struct Ids {
 /// Sweeps of one lineage draw the same loop, or nearly, for groups of the same number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lineage {
-    /// The loops of `broad` depend only on the seed, so the sweep's id identifies them.
-    Broad,
+    /// The loops of a built-in space depend only on the seed, so the sweep's id identifies them.
+    Space,
     Grid(u64),
 }
 

@@ -145,7 +145,7 @@ impl Grid {
             .then_some(self.loop_cells * self.repeats.replications * self.per_workload())
     }
 
-    fn per_workload(&self) -> u64 {
+    pub fn per_workload(&self) -> u64 {
         self.other_cells * self.repeats.group_size
     }
 

@@ -20,7 +20,6 @@
 //! ```
 
 mod add;
-mod broad;
 mod bundler;
 mod check;
 mod columns;
@@ -38,11 +37,16 @@ pub(crate) mod manifest;
 mod merge;
 mod numbers;
 mod part;
+mod pattern;
 mod probes;
+mod random;
 mod read;
+#[cfg(feature = "train")]
+mod redraw;
 mod repeated;
 mod run;
 mod shard;
+mod space;
 mod sweep;
 mod write;
 
@@ -56,6 +60,8 @@ pub use self::estimate::Estimate;
 pub(crate) use self::examples::{Example, Level};
 pub use self::folder::{Fault, Folder};
 pub use self::read::Dataset;
+#[cfg(feature = "train")]
+pub(crate) use self::redraw::Redraw;
 pub use self::run::{Runner, Summary};
 pub use self::shard::Shard;
 pub use self::sweep::Sweep;

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::broad;
 use super::drawn::Repeats;
+use super::space::{self, Space};
 use crate::engine::{Run, on_cpu};
 use crate::scenario::random::Seed;
 use crate::technique::Technique;
@@ -20,7 +20,8 @@ const TASKS: std::ops::Range<u32> = 200..3000;
 
 pub(super) fn run(techniques: &[Technique]) -> Probes {
     let repeats = Repeats { group_size: 1, replications: 1 };
-    let small = broad::bundles(SEED, repeats, 0..1000).filter(|bundle| bundle.bytes < 32_000);
+    let small =
+        space::bundles(Space::Broad, SEED, repeats, 0..1000).filter(|bundle| bundle.bytes < 32_000);
     let drawn = small.flat_map(|bundle| (bundle.draw)().expect("broad draws only valid scenarios"));
     let suited = drawn.map(|it| it.scenario).filter(|it| {
         TASKS.contains(&it.tasks()) && it.workers() >= 4 && it.tasks() >= 8 * it.workers()

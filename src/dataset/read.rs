@@ -34,6 +34,9 @@ pub struct Dataset {
     /// The name of each source, and how many of the files are its.
     #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(super) sources: Vec<(String, usize)>,
+    /// The sources that have a manifest.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
+    pub(super) folders: Vec<PathBuf>,
 }
 
 impl Dataset {
@@ -89,7 +92,8 @@ impl Dataset {
         let (name, lineages) = (names.join(", "), lineages.collect());
         let may_mix_sweeps =
             paths.len() > 1 || manifests.first().is_none_or(|it| it.1.sweeps().len() > 1);
-        Ok(Self { name, techniques, notes, lineages, may_mix_sweeps, files, sources })
+        let folders = manifests.iter().map(|it| it.0.into()).collect();
+        Ok(Self { name, techniques, notes, lineages, may_mix_sweeps, files, sources, folders })
     }
 
     /// The techniques that all its sources have.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::bundler;
 use super::drawn::{Bundle, Drawn, Lineage, MOST_SCENARIOS, Repeats, Span};
 use super::extras::Extras;
 use super::grid::Grid;
-use super::{broad, bundler};
+use super::space::{self, Space};
 use crate::disk::{input, stored};
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::inputs::Files;
@@ -17,10 +18,11 @@ use crate::scenario::random::Seed;
 use crate::scenario::{Scenario, numbers};
 use crate::technique::{Catalog, Technique, check_names, or_portfolio};
 
-const PRESETS: [(&str, &str); 4] = [
+const PRESETS: [(&str, &str); 5] = [
     ("quick", include_str!("../../datasets/quick.toml")),
     ("grid144", include_str!("../../datasets/grid144.toml")),
     ("broad", include_str!("../../datasets/broad.toml")),
+    ("wide", include_str!("../../datasets/wide.toml")),
     ("failing", include_str!("../../datasets/failing.toml")),
 ];
 
@@ -44,7 +46,8 @@ pub struct Sweep {
     /// The checksum of each file that it names.
     pub(super) inputs: BTreeMap<String, String>,
     files: Files,
-    /// `None` for the `broad` space.
+    /// It applies where there is no grid.
+    space: Space,
     pub(super) grid: Option<Arc<Grid>>,
 }
 
@@ -69,7 +72,7 @@ pub(super) fn techniques(settings: &mut Settings) -> Result<(Vec<Technique>, Vec
 }
 
 impl Sweep {
-    /// Reads a TOML file, a CSV table of scenarios, or the preset `quick`, `grid144`, `broad` or `failing`.
+    /// Reads a TOML file, a CSV table of scenarios, or the preset `quick`, `grid144`, `broad`, `wide` or `failing`.
     /// `scenarios` overrides the number that it gives.
     pub fn read(source: impl AsRef<Path>, seed: u64, scenarios: Option<u64>) -> Result<Self> {
         let source = source.as_ref();
@@ -111,19 +114,16 @@ impl Sweep {
         let ((techniques, formulas), mut extras) =
             (techniques(&mut settings)?, Extras::parse(&mut settings)?);
         let scenarios = scenarios.or(settings.single("scenarios", count)?);
-        let space =
-            settings.single("space", |space| match space.eq_ignore_ascii_case("broad") {
-                true => Ok(broad::GROUP),
-                false => refuse!("{} is not a space; the only one is broad", quoted(space)),
-            })?;
-        let group_size = settings.single("group", |text| match (count(text)?, space) {
+        let space = settings.single("space", Space::parse)?;
+        let most = space.and(Some(space::GROUP));
+        let group_size = settings.single("group", |text| match (count(text)?, most) {
             (size, Some(most)) if size > most => {
-                refuse!("broad's groups have at most {most} scenarios")
+                refuse!("a space's groups have at most {most} scenarios")
             }
             (size, _) => Ok(size),
         })?;
         let repeats = Repeats {
-            group_size: group_size.or(space).unwrap_or(1),
+            group_size: group_size.or(most).unwrap_or(1),
             replications: settings.single("replications", count)?.unwrap_or(1),
         };
         let mut grid = match space {
@@ -141,7 +141,8 @@ impl Sweep {
         let table = grid.as_ref().and_then(|grid| grid.table.as_ref()).map(|table| &table.1);
         let mut inputs =
             checksums(files.paths().into_iter().chain(table), folder).map_err(|e| e.at(name))?;
-        let id = grid.as_ref().map_or(seed.of("broad"), |grid| grid.id);
+        let space = space.unwrap_or(Space::Broad);
+        let id = grid.as_ref().map_or(space.id(seed), |grid| grid.id);
         let id = inputs.values().fold(id, |id, checksum| id.of(checksum)).0;
         // The first release ignored these, and its sweeps must keep their ids.
         inputs.extend(checksums(files.state_paths(), folder).map_err(|e| e.at(name))?);
@@ -158,6 +159,7 @@ impl Sweep {
             extras,
             inputs,
             files,
+            space,
             grid,
         })
     }
@@ -166,7 +168,7 @@ impl Sweep {
     pub(super) fn lineage(text: &str, seed: Seed) -> Option<Lineage> {
         let mut settings = Settings::parse(text, "").ok()?;
         if settings.take("space").is_some() {
-            return Some(Lineage::Broad);
+            return Some(Lineage::Space);
         } else if settings.take("rows").is_some() {
             return None;
         }
@@ -191,17 +193,33 @@ impl Sweep {
     pub fn with_techniques(mut self, techniques: &[Technique]) -> Result<Self> {
         check_names(techniques)?;
         self.techniques = or_portfolio(techniques.to_vec());
-        let mut table: toml::Table = self.source.parse().expect("the text has been parsed before");
-        table.retain(|key, _| !key.eq_ignore_ascii_case("techniques"));
         let names = Vec::from_iter(self.techniques.iter().map(|it| it.definition()));
-        table.insert("techniques".to_owned(), names.into());
-        Ok(Self { source: table.to_string(), ..self })
+        Ok(Self { source: self.text_with("techniques", names.into()), ..self })
+    }
+
+    /// Its text, with another value for one key.
+    pub(super) fn text_with(&self, key: &str, value: toml::Value) -> String {
+        let mut table: toml::Table = self.source.parse().expect("the text has been parsed before");
+        table.retain(|own, _| !own.eq_ignore_ascii_case(key));
+        table.insert(key.to_owned(), value);
+        table.to_string()
+    }
+
+    /// The number of the scenario that is this replication of a setting.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
+    pub(super) fn number(&self, setting: u64, replication: u64) -> u64 {
+        let (settings, scenarios) = match &self.grid {
+            Some(grid) => (grid.per_workload(), grid.per_workload()),
+            None => (space::GROUP, self.repeats.group_size),
+        };
+        (setting / settings * self.repeats.replications + replication) * scenarios
+            + setting % settings
     }
 
     pub(super) fn number_columns(&self) -> Vec<&str> {
         match &self.grid {
             Some(grid) => grid.number_columns.iter().map(String::as_str).collect(),
-            None => broad::NUMBER_COLUMNS.to_vec(),
+            None => space::NUMBER_COLUMNS.to_vec(),
         }
     }
 
@@ -237,7 +255,8 @@ impl Sweep {
         match &self.grid {
             Some(grid) => Box::new(bundler::bundles(grid, self.files.clone(), spans)),
             None => {
-                Box::new(spans.flat_map(|it| broad::bundles(self.seed, self.repeats, it)).map(Ok))
+                let bundles = |span| space::bundles(self.space, self.seed, self.repeats, span);
+                Box::new(spans.flat_map(bundles).map(Ok))
             }
         }
     }

@@ -26,6 +26,8 @@ pub(crate) use self::queued::{Unit, unit_on_cpu};
 pub use self::run::{Backend, Run};
 pub use self::simulator::Engine;
 pub(crate) use self::simulator::on_cpu;
+#[cfg(feature = "dataset")]
+pub(crate) use self::simulator::watch_on_cpu;
 use crate::error::{Result, refuse};
 
 impl Engine {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::log::{Log, Usage};
 use super::offload::{Gpus, Offload};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Totals};
 use super::planned::Planner;
 use super::queued::Unit;
 use super::run::{Backend, Run};
@@ -105,21 +105,7 @@ impl Engine {
         watch: &mut dyn FnMut(cpu::Chunk),
     ) -> Result<()> {
         self.log.usage.runs_checked += 1;
-        let run = Run::new(scenario, technique);
-        // A sorted loop's chunks are shown with their places in the given one.
-        let mut sorted = match run.plan() {
-            Plan { constants: Constants::Sorted(cut), least, .. } => {
-                cut.chunks(least, &scenario.workload)?
-            }
-            _ => Vec::new(),
-        }
-        .into_iter();
-        let mut show = |_, chunk: cpu::Chunk| {
-            let own = if chunk.is_copy() { None } else { sorted.next() };
-            let first_task = own.map_or(chunk.first_task, |tasks| tasks.start);
-            watch(cpu::Chunk { first_task, ..chunk });
-        };
-        match cpu::alone(self.instruction_set, &Planner::default().plan(run)?, Some(&mut show)) {
+        match watch_on_cpu(Run::new(scenario, technique), watch)? {
             again if (again.end_s, again.chunks) == (outcome.t_par, outcome.chunks) => Ok(()),
             _ => Err(Error::new(
                 ErrorKind::Gpu,
@@ -197,6 +183,24 @@ impl Engine {
 /// One run, on the calling thread.
 pub(crate) fn on_cpu(run: Run) -> Result<Outcome> {
     alone(InstructionSet::in_use(), run)
+}
+
+/// One run on the calling thread, which shows each chunk to `watch` as it is handed out.
+pub(crate) fn watch_on_cpu(run: Run, watch: &mut dyn FnMut(cpu::Chunk)) -> Result<Totals> {
+    // A sorted loop's chunks are shown with their places in the given one.
+    let mut sorted = match run.plan() {
+        Plan { constants: Constants::Sorted(cut), least, .. } => {
+            cut.chunks(least, &run.scenario.workload)?
+        }
+        _ => Vec::new(),
+    }
+    .into_iter();
+    let mut show = |_, chunk: cpu::Chunk| {
+        let own = if chunk.is_copy() { None } else { sorted.next() };
+        let first_task = own.map_or(chunk.first_task, |tasks| tasks.start);
+        watch(cpu::Chunk { first_task, ..chunk });
+    };
+    Ok(cpu::alone(InstructionSet::in_use(), &Planner::default().plan(run)?, Some(&mut show)))
 }
 
 fn alone(set: InstructionSet, run: Run) -> Result<Outcome> {

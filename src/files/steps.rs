@@ -110,10 +110,17 @@ pub(super) fn parse(bytes: &[u8], how: &Reading, notes: &mut Vec<String>) -> Res
         loops.into_iter().map(|(name, blocks)| assemble(&table, name, blocks, &steps, unit));
     let loops: Vec<Measured> = loops.collect::<Result<_>>()?;
     notes.extend(loops.iter().flat_map(|it| &it.1).find_map(note_on_lost_cost));
+    // Rows that were lost would look the same.
+    notes.extend(loops.iter().find_map(|(name, all)| {
+        let first = all[0].tasks();
+        let (step, other) = steps.iter().zip(all.iter().map(Costs::tasks)).find(|it| it.1 != first)?;
+        let (name, start) = (quoted(name), steps[0]);
+        Some(format!("the length of loop {name} changes: {first} tasks in step {start}, and {other} in step {step}"))
+    }));
     Ok(loops)
 }
 
-/// A loop must have the same tasks in all the steps.
+/// A loop must run in all the steps, but its length may change.
 fn assemble(
     table: &Table,
     name: String,
@@ -127,15 +134,9 @@ fn assemble(
         let Some(Block { offset, mut costs, tasks }) = blocks.remove(step) else {
             refuse!("the costs are ragged: {what} has no rows; give every loop in every step");
         };
-        let count = limits::tasks(costs.len() as u64)?;
+        limits::tasks(costs.len() as u64)?;
         let fault = |why: String| Err(table.fault(offset, why));
-        if let Some(first) = all.first().map(Costs::tasks).filter(|&first| first != count) {
-            return fault(format!(
-                "the costs are ragged: {what} has {count} tasks, and {first} in step {}; give a loop \
-                 the same tasks in every step, with a cost of 0 for any that did not run",
-                steps[0]
-            ));
-        } else if costs.iter().all(|&cost| cost == 0.0) {
+        if costs.iter().all(|&cost| cost == 0.0) {
             return fault(format!("all costs of {what} are zero; one must be above 0"));
         }
         if !tasks.is_empty() {

@@ -8,33 +8,32 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use burn::module::{Module, Param};
 use burn::nn::Linear;
-use burn::optim::{AdamWConfig, GradientsParams};
-use burn::tensor::activation::{relu, softmax};
+use burn::optim::decay::WeightDecayConfig;
+use burn::optim::{AdamWConfig, AdjustLrFn, GradientsParams, MuonConfig};
+use burn::tensor::activation::relu;
 use burn::tensor::{Device, Tensor, TensorData};
 use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
+use super::loss::{Loss, SMOOTH};
 use super::progress::Progress;
 use super::rows::Row;
 use super::training::Training;
 use crate::error::{Error, Result};
 use crate::scenario::random::{Generator, Seed, shuffle, unit};
 use crate::selector::networks::{self, Networks};
-use crate::selector::predictor::{LOG_ERROR, MOST_SQUASHED, SHARPNESS, Scaling};
+use crate::selector::predictor::Scaling;
 
 const LEAST_ROUND_STEPS: usize = 400;
 /// The steps over which the learning rate rises at the start of each round.
 const WARM_STEPS: f64 = 20.0;
-/// Below this size, an error in a squashed output counts as its square.
-const SMOOTH: f32 = 0.1;
-/// The weight of predicting the error, beside predicting τ.
-const ERROR_WEIGHT: f32 = 0.01;
-/// The weight of the expected regret of a softmax over the techniques, for each technique.
-const REGRET_WEIGHT: f32 = 0.2;
-/// The temperature of that softmax, in squashed outputs.
-const TEMPERATURE: f32 = 0.1;
-/// The weight of the squared error in the chances of finishing.
-const FINISHING_WEIGHT: f32 = 2.0;
+/// From so many examples on, batches are large, and Muon steps the weights. It learns more from each
+/// example than AdamW, but each step costs as much as some hundreds of them.
+const MANY_EXAMPLES: usize = 500_000;
+const MUON_BATCH: usize = 2048;
+/// Muon's learning rate and weight decay, over those that suit AdamW.
+const MUON_RATE: f64 = 3.0;
+const MUON_DECAY: f64 = 0.3;
 const MOST_VALIDATED: usize = 4096;
 
 /// One of the [`Networks`] as tensors, which burn can differentiate.
@@ -74,41 +73,6 @@ fn matrix(values: Vec<f32>, rows: usize, device: &Device) -> Tensor<2> {
     Tensor::from_data(TensorData::new(values, shape), device)
 }
 
-/// A smooth absolute error on the squashed outputs, a Laplace likelihood for the typical errors, and
-/// the expected regret. The first alone would aim at medians, and overlook rare very bad picks.
-///
-/// With failures, `known` marks the targets of the runs that finish, and only those count in these three.
-/// The squared error in the chances of finishing is added, which is least at the true chances.
-fn loss(
-    outputs: Tensor<2>,
-    [targets, regrets]: [Tensor<2>; 2],
-    known: Option<Tensor<2>>,
-) -> Tensor<1> {
-    let (techniques, width) = (regrets.dims()[1], targets.dims()[1]);
-    let squashed = outputs.clone().narrow(1, 0, 1 + techniques);
-    let mut appeal = outputs.clone().narrow(1, 1, techniques) / -TEMPERATURE;
-    let log_errors = outputs.clone().narrow(1, width, techniques);
-    let wanted = targets.clone().narrow(1, 0, 1 + techniques);
-
-    let predicted = squashed.clone().detach().clamp(0.0, MOST_SQUASHED);
-    let errors = (predicted.exp() - wanted.clone().exp()) / SHARPNESS;
-    let errors = (errors.clone().narrow(1, 1, techniques) + errors.narrow(1, 0, 1)).abs();
-    let floor = libm::expf(LOG_ERROR.0);
-    let mut likelihood = (errors + floor) * log_errors.clone().neg().exp() + log_errors;
-    let mut misses = ((squashed - wanted).square() + SMOOTH * SMOOTH).sqrt();
-    let finishing = known.map(|known| {
-        let finished = known.clone().narrow(1, 1, techniques);
-        misses = misses.clone() * known.narrow(1, 0, 1 + techniques);
-        likelihood = likelihood.clone() * finished.clone();
-        appeal = appeal.clone() + (finished.clone() - 1.0) * 1e4;
-        (outputs.narrow(1, 1 + techniques, techniques) - finished).square().mean()
-    });
-    let sum = misses.mean()
-        + likelihood.mean() * ERROR_WEIGHT
-        + (softmax(appeal, 1) * regrets).mean() * (REGRET_WEIGHT * techniques as f32);
-    finishing.into_iter().fold(sum, |sum, squares| sum + squares * FINISHING_WEIGHT)
-}
-
 #[cfg(feature = "train-gpu")]
 fn gpu() -> Result<Device> {
     crate::engine::gpu::refuse_hidden_cards()?;
@@ -131,7 +95,11 @@ struct Timetable {
 
 impl Timetable {
     fn new(examples: usize, epochs: Option<u32>) -> Self {
-        let batch = if examples < 50_000 { 128 } else { 256 };
+        let batch = match examples {
+            ..50_000 => 128,
+            50_000..MANY_EXAMPLES => 256,
+            _ => MUON_BATCH,
+        };
         let batches = examples.div_ceil(batch);
         let usual =
             ((120 * batches).clamp(800, 6000) / batches).max((10_000_000 / examples).clamp(5, 60));
@@ -139,14 +107,19 @@ impl Timetable {
         Self { batch, epochs: epochs.unwrap_or(usual as u32), epochs_per_round }
     }
 
+    fn uses_muon(&self) -> bool {
+        self.batch == MUON_BATCH
+    }
+
     fn rounds(&self) -> u32 {
         self.epochs.div_ceil(self.epochs_per_round)
     }
 
     /// Early stopping waits for a third of the rounds, because the falling rate brings late gains.
+    /// Under Muon nearly all the gains are late, so it never stops early.
     fn is_over(&self, checkpoint: &Checkpoint) -> bool {
-        checkpoint.rounds_done
-            >= self.rounds().min(checkpoint.best_round + (self.rounds() / 3).max(4))
+        let patience = if self.uses_muon() { self.rounds() } else { (self.rounds() / 3).max(4) };
+        checkpoint.rounds_done >= self.rounds().min(checkpoint.best_round + patience)
     }
 }
 
@@ -170,6 +143,10 @@ impl Ensemble<'_> {
         let weights: Vec<Vec<f32>> =
             (0..members).into_par_iter().with_max_len(1).map(member).collect::<Result<_>>()?;
         Ok(Networks { widths: self.widths.clone(), members, weights: weights.concat() })
+    }
+
+    fn loss(&self) -> Loss {
+        Loss::new(self.training.is_cautious)
     }
 
     fn timetable(&self) -> Timetable {
@@ -197,7 +174,8 @@ impl Ensemble<'_> {
     ) -> Result<Vec<f32>> {
         // The name covers all that the weights depend on, so no other training's checkpoint is taken.
         let (version, timetable) = (env!("CARGO_PKG_VERSION"), self.timetable());
-        let settings = (version, timetable, &self.widths, self.rate, self.weight_decay);
+        let settings =
+            (version, timetable, &self.widths, self.rate, self.weight_decay, self.loss());
         let name = self.training.examples.fingerprint().nth(seed.0).of(&format!("{settings:?}")).0;
         let path = self.training.checkpoints.map(|it| it.join(format!("{name:016x}.bin")));
         let start = || Checkpoint::start(self.initial_weights(&mut seed.generator()));
@@ -225,6 +203,12 @@ impl Ensemble<'_> {
         let Timetable { batch, epochs, epochs_per_round } = self.timetable();
         let mut network = Trainable::new(start, device);
         let mut optimiser = AdamWConfig::new().with_weight_decay(self.weight_decay as f32).init();
+        let decay = WeightDecayConfig::new((MUON_DECAY * self.weight_decay) as f32);
+        let muon = MuonConfig::new()
+            .with_weight_decay(Some(decay))
+            .with_adjust_lr_fn(AdjustLrFn::MatchRmsAdamW);
+        let mut muon = self.timetable().uses_muon().then(|| muon.init());
+        let matrices = Vec::from_iter(network.layers.iter().map(|layer| layer.weight.id));
         let mut generator = seed.nth(round.into()).generator();
         let (count, mut steps) = (self.training.examples.len() as f64, 0.0);
         for epoch in round * epochs_per_round..epochs.min((round + 1) * epochs_per_round) {
@@ -238,14 +222,19 @@ impl Ensemble<'_> {
                     let known = batch[0].has_finishing().then(|| {
                         matrix(batch.iter().flat_map(Row::known).collect(), batch.len(), device)
                     });
-                    let loss = loss(network.forward(features), [targets, regrets], known);
-                    let gradients = GradientsParams::from_grads(loss.backward(), &network);
+                    let loss = self.loss().of(network.forward(features), [targets, regrets], known);
+                    let mut gradients = loss.backward();
                     // A short warm-up, then half a cosine down to 0.
                     let within = (seen + batch.len() / 2) as f64 / count;
                     let done = (f64::from(epoch) + within) / f64::from(epochs);
                     (seen, steps) = (seen + batch.len(), steps + 1.0);
                     let warm = f64::min(done / 0.05, steps / WARM_STEPS).min(1.0);
                     let rate = self.rate * warm * (1.0 + libm::cos(PI * done)) / 2.0;
+                    if let Some(muon) = &mut muon {
+                        let own = GradientsParams::from_params(&mut gradients, &network, &matrices);
+                        network = muon.step(MUON_RATE * rate, network, own);
+                    }
+                    let gradients = GradientsParams::from_grads(gradients, &network);
                     network = optimiser.step(rate, network, gradients);
                 }
             }
@@ -255,14 +244,14 @@ impl Ensemble<'_> {
             .ok_or_else(|| Error::failure("training diverged; try another `seed`"))
     }
 
-    /// The scaled features, the targets, and each technique's regret up to 100%.
+    /// The scaled features, the targets, and each technique's regret as far as it counts.
     fn tensors(&self, batch: &[Row], device: &Device) -> [Tensor<2>; 3] {
-        let scalings = self.training.scalings;
+        let (scalings, most_regret) = (self.training.scalings, self.loss().most_regret);
         let mut parts = [(); 3].map(|()| Vec::with_capacity(batch.len() * scalings.len()));
         for row in batch {
             parts[0].extend(Scaling::apply(scalings, row.features));
             parts[1].extend_from_slice(row.targets);
-            parts[2].extend(row.ratios_to_best().map(|ratio| (ratio - 1.0).min(1.0)));
+            parts[2].extend(row.ratios_to_best().map(|ratio| (ratio - 1.0).min(most_regret)));
         }
         parts.map(|values| matrix(values, batch.len(), device))
     }

@@ -12,6 +12,7 @@ use crate::selector::trees::{Node, Trees};
 pub(super) const FLOAT: i32 = 1;
 pub(super) const INT64: i32 = 7;
 pub(super) const BOOL: i32 = 9;
+pub(super) const DOUBLE: i32 = 11;
 /// Old enough for runtimes from 2021 on.
 const OPSET: i64 = 13;
 const IR_VERSION: i64 = 7;
@@ -20,6 +21,12 @@ const ML_DOMAIN: &str = "ai.onnx.ml";
 
 /// Keys and values that a file carries beside its graph.
 pub(super) type Metadata<'a> = [(&'a str, String)];
+
+/// The number of a tensor's columns, or a name for one that the caller chooses.
+pub(super) enum Dimension {
+    Fixed(usize),
+    Named(&'static str),
+}
 
 #[derive(Default)]
 pub(super) struct Graph(GraphProto);
@@ -32,7 +39,17 @@ impl Graph {
         name
     }
 
-    fn floats(&mut self, dims: &[usize], values: &[f32]) -> String {
+    pub fn integers(&mut self, dims: &[usize], values: &[i64]) -> String {
+        let int64_data = values.to_vec();
+        self.constant(dims, TensorProto { data_type: INT64, int64_data, ..Default::default() })
+    }
+
+    pub fn double(&mut self, value: f64) -> String {
+        let double_data = vec![value];
+        self.constant(&[], TensorProto { data_type: DOUBLE, double_data, ..Default::default() })
+    }
+
+    pub fn floats(&mut self, dims: &[usize], values: &[f32]) -> String {
         let float_data = values.to_vec();
         self.constant(dims, TensorProto { data_type: FLOAT, float_data, ..Default::default() })
     }
@@ -66,6 +83,10 @@ impl Graph {
         self.node(op, inputs, &[])
     }
 
+    pub fn cast(&mut self, value: &str, element: i32) -> String {
+        self.node("Cast", &[value], &[("to", element.into())])
+    }
+
     /// An operation between a value and a constant row, or a single constant.
     pub fn with(&mut self, op: &str, value: &str, row: &[f32]) -> String {
         let row = self.floats(&[row.len()], row);
@@ -78,10 +99,8 @@ impl Graph {
     }
 
     pub fn columns(&mut self, value: &str, columns: impl IntoIterator<Item = usize>) -> String {
-        let int64_data: Vec<i64> = columns.into_iter().map(|column| column as i64).collect();
-        let dims = [int64_data.len()];
-        let tensor = TensorProto { data_type: INT64, int64_data, ..Default::default() };
-        let indices = self.constant(&dims, tensor);
+        let columns = Vec::from_iter(columns.into_iter().map(|column| column as i64));
+        let indices = self.integers(&[columns.len()], &columns);
         self.node("Gather", &[value, &indices], &[("axis", 1)])
     }
 
@@ -92,9 +111,9 @@ impl Graph {
         output
     }
 
-    /// The least of each row, as `[batch, 1]`.
-    pub fn least(&mut self, value: &str) -> String {
-        let output = self.op("ReduceMin", &[value]);
+    /// Reduces `[batch, columns]` to `[batch, 1]`.
+    pub fn in_each_row(&mut self, op: &str, value: &str) -> String {
+        let output = self.op(op, &[value]);
         self.attribute("axes", AttributeType::INTS).ints = vec![1];
         output
     }
@@ -157,21 +176,24 @@ impl Graph {
         self.with("Add", &sums, &trees.base)
     }
 
+    pub fn input(&mut self, name: &str, element: i32, columns: Option<Dimension>) {
+        self.0.input.push(batched(name, element, columns));
+    }
+
     /// Makes the last node's result an output of the graph.
     pub fn output(&mut self, name: &str, element: i32, columns: Option<usize>) {
         self.last_node().output[0] = name.to_owned();
-        self.0.output.push(batched(name, element, columns));
+        self.0.output.push(batched(name, element, columns.map(Dimension::Fixed)));
     }
 
-    /// The bytes of a model whose one input has this name and so many columns.
-    pub fn finish(self, name: &str, input: (&str, usize), metadata: &Metadata) -> Vec<u8> {
-        let input = vec![batched(input.0, FLOAT, Some(input.1))];
+    /// The bytes of the model.
+    pub fn finish(self, name: &str, metadata: &Metadata) -> Vec<u8> {
         let has_trees = self.0.node.iter().any(|node| node.domain == ML_DOMAIN);
         let mut model = ModelProto {
             ir_version: IR_VERSION,
             producer_name: "loopcast".to_owned(),
             producer_version: env!("CARGO_PKG_VERSION").to_owned(),
-            graph: Some(GraphProto { name: name.to_owned(), input, ..self.0 }).into(),
+            graph: Some(GraphProto { name: name.to_owned(), ..self.0 }).into(),
             ..Default::default()
         };
         model.opset_import.push_mut(Default::default()).version = OPSET;
@@ -188,14 +210,20 @@ impl Graph {
 }
 
 /// A tensor of the shape `[batch]` or `[batch, columns]`.
-fn batched(name: &str, element: i32, columns: Option<usize>) -> ValueInfoProto {
+fn batched(name: &str, element: i32, columns: Option<Dimension>) -> ValueInfoProto {
     let mut info = ValueInfoProto { name: name.to_owned(), ..Default::default() };
     let tensor = info.type_.mut_or_insert_default().mut_tensor_type();
     tensor.elem_type = element;
     let dims = &mut tensor.shape.mut_or_insert_default().dim;
     dims.push_mut(Default::default()).set_dim_param("batch".to_owned());
-    if let Some(columns) = columns {
-        dims.push_mut(Default::default()).set_dim_value(columns as i64);
+    match columns {
+        Some(Dimension::Fixed(count)) => {
+            dims.push_mut(Default::default()).set_dim_value(count as i64)
+        }
+        Some(Dimension::Named(name)) => {
+            dims.push_mut(Default::default()).set_dim_param(name.to_owned())
+        }
+        None => {}
     }
     info
 }

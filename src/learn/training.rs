@@ -15,6 +15,7 @@ pub(crate) struct Training<'a> {
     pub members: u16,
     /// By default, enough for the size of the data.
     pub epochs: Option<u32>,
+    pub is_cautious: bool,
     pub on_gpu: bool,
     pub seed: Seed,
     /// A folder in which networks keep their progress.

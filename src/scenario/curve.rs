@@ -69,7 +69,7 @@ impl Curve<'_> {
 
     /// Flop per second on a segment.
     #[inline]
-    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+    #[cfg_attr(not(feature = "selector"), expect(dead_code))]
     pub fn rate(&self, segment: usize) -> f64 {
         (self.flop[segment + 1] - self.flop[segment])
             / (self.times_s[segment + 1] - self.times_s[segment])

@@ -70,6 +70,11 @@ impl Workload {
         Self { running_flop, ..*self }
     }
 
+    /// The same tasks, for which the rules are told this standard deviation.
+    pub(crate) fn with_sd(self, sd_flop: f64) -> Self {
+        Self { sd_flop, ..self }
+    }
+
     /// The number of tasks.
     pub fn tasks(&self) -> u32 {
         self.tasks

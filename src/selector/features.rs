@@ -11,6 +11,8 @@ use std::sync::OnceLock;
 use libm::log;
 use serde::{Deserialize, Serialize};
 
+use super::portable;
+use super::profile::LoopProfile;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::scenario::Scenario;
 use crate::scenario::stats::Stats;
@@ -27,23 +29,28 @@ pub enum FeatureSet {
     /// that takes them also predicts each technique's chance of finishing.
     #[serde(rename = "failures-1")]
     Failures1,
+    /// `portable-1`: features of a [`LoopProfile`], which holds only what is known as a loop starts.
+    #[serde(rename = "portable-1")]
+    Portable1,
 }
 
 impl FeatureSet {
     /// The names of its features, in order.
     pub fn names(self) -> &'static [String] {
-        static LOOPCAST_1: OnceLock<Vec<String>> = OnceLock::new();
-        static FAILURES_1: OnceLock<Vec<String>> = OnceLock::new();
-        let known = if self.has_failures() { &FAILURES_1 } else { &LOOPCAST_1 };
-        known.get_or_init(|| {
-            let mut names = Vec::new();
-            self.each(&Stats::default(), |name, _| names.push(name.to_string()));
+        static NAMES: [OnceLock<Vec<String>>; 3] = [const { OnceLock::new() }; 3];
+        NAMES[self as usize].get_or_init(|| {
+            let (mut names, profile) = (Vec::new(), LoopProfile::new(vec![1.0], 1, 1, 0.0));
+            self.each(&Stats::default(), &profile, |name, _| names.push(name.to_string()));
             names
         })
     }
 
     /// Gives `put` each name and value. The first must be `ln(T_bound / T_ideal)`, as models rely on it.
-    fn each(self, stats: &Stats, mut put: impl FnMut(fmt::Arguments, f64)) {
+    /// A portable set reads only the profile, and the others only the statistics.
+    fn each(self, stats: &Stats, profile: &LoopProfile, mut put: impl FnMut(fmt::Arguments, f64)) {
+        if self.is_portable() {
+            return portable::features(&profile.inputs(), put);
+        }
         loopcast_1(stats, &mut put);
         if self.has_failures() {
             failures_1(stats)
@@ -56,9 +63,13 @@ impl FeatureSet {
         self == Self::Failures1
     }
 
-    pub(crate) fn values(self, stats: &Stats) -> Vec<f32> {
+    pub(crate) fn is_portable(self) -> bool {
+        self == Self::Portable1
+    }
+
+    pub(crate) fn values(self, stats: &Stats, profile: &LoopProfile) -> Vec<f32> {
         let mut values = Vec::new();
-        self.each(stats, |_, value| values.push(value as f32));
+        self.each(stats, profile, |_, value| values.push(value as f32));
         values
     }
 }
@@ -87,6 +98,7 @@ pub struct Features {
     pub(super) values: Vec<f32>,
     /// From these, a model of another set works out its own features.
     pub(super) stats: Stats,
+    pub(crate) profile: LoopProfile,
 }
 
 impl Features {
@@ -97,8 +109,8 @@ impl Features {
 
     /// The same in any set. Selectors of every set can rank the result.
     pub fn in_set(set: FeatureSet, scenario: &Scenario) -> Self {
-        let stats = Stats::of(scenario);
-        Self { set, values: set.values(&stats), stats }
+        let (stats, profile) = (Stats::of(scenario), LoopProfile::of(scenario));
+        Self { set, values: set.values(&stats, &profile), stats, profile }
     }
 
     /// Each feature's name and value, in the order that an exported ONNX selector takes them.

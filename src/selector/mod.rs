@@ -3,6 +3,7 @@
 //!
 //! A [`Selector`] works out a scenario's [`Features`], which are those of a [`FeatureSet`]. From
 //! them it makes a [`Prediction`] of each technique's τ: the parallel time over the ideal time.
+//! A portable selector needs only a [`LoopProfile`], which a runtime can have before the loop starts.
 //!
 //! ```
 //! use loopcast::{Platform, Scenario, Selector, Workload};
@@ -19,7 +20,9 @@
 mod features;
 pub(crate) mod model;
 pub(crate) mod networks;
+pub(crate) mod portable;
 pub(crate) mod predictor;
+pub(crate) mod profile;
 pub(crate) mod seen;
 pub(crate) mod trees;
 
@@ -31,6 +34,7 @@ use serde::Serialize;
 pub use self::features::{FeatureSet, Features};
 use self::model::Model;
 use self::predictor::Estimate;
+pub use self::profile::LoopProfile;
 use crate::error::{Result, refuse};
 use crate::scenario::Scenario;
 use crate::technique::Technique;
@@ -62,14 +66,24 @@ pub struct Prediction {
 }
 
 impl Selector {
-    /// The selector inside the library, which is trained on the `broad` space.
+    /// The selector inside the library that sees a whole scenario. It is trained on the space `wide`.
     pub fn builtin() -> Self {
-        let description = include_bytes!("../../models/builtin/model.json");
-        let weights = include_bytes!("../../models/builtin/weights.bin");
-        let model =
-            Model::parse("builtin".as_ref(), description, weights).expect("a test opens it");
-        // The loops of `broad` need no record.
-        Self(Model { loops: Some(Default::default()), ..model })
+        Self::embedded(
+            include_bytes!("../../models/builtin/model.json"),
+            include_bytes!("../../models/builtin/weights.bin"),
+        )
+    }
+
+    /// The selector inside the library that needs only a [`LoopProfile`]. It is trained on `wide` too.
+    pub fn portable() -> Self {
+        Self::embedded(
+            include_bytes!("../../models/portable/model.json"),
+            include_bytes!("../../models/portable/weights.bin"),
+        )
+    }
+
+    fn embedded(description: &[u8], weights: &[u8]) -> Self {
+        Self(Model::parse("".as_ref(), description, weights).expect("a test opens it"))
     }
 
     /// Opens a folder that `loopcast train` or `Selector::save` wrote.
@@ -102,9 +116,25 @@ impl Selector {
 
     /// As [`predict`](Self::predict), from features that are already known.
     pub fn rank(&self, features: &Features) -> Vec<Prediction> {
-        let mut ranking = self.unranked(features);
-        predictor::rank(&mut ranking, |it| (it.tau, it.estimate.finishing.into()));
-        ranking
+        ranked(self.unranked(features))
+    }
+
+    /// As [`predict`](Self::predict), from what is known as a loop starts. The selector must be portable.
+    pub fn predict_from(&self, profile: &LoopProfile) -> Result<Vec<Prediction>> {
+        let set = self.portable_set("a profile")?;
+        profile.check()?;
+        Ok(ranked(self.predictions(&set.values(&Default::default(), profile))))
+    }
+
+    /// Its set of features, if that is a portable one, as `what` needs.
+    pub(crate) fn portable_set(&self, what: &str) -> Result<FeatureSet> {
+        match self.feature_set() {
+            set if set.is_portable() => Ok(set),
+            set => refuse!(
+                "{what} needs a portable model, and this one takes the features {set}; use \
+                 `model = portable`, or train one with `features = portable`"
+            ),
+        }
     }
 
     /// The chance that the run finishes with a τ below `tolerance`, for one of this selector's predictions.
@@ -121,19 +151,28 @@ impl Selector {
 
     /// The predictions in the order of the model's techniques.
     pub(crate) fn unranked(&self, features: &Features) -> Vec<Prediction> {
-        let (Model { techniques, predictor, .. }, inputs) = (&self.0, self.inputs(features));
-        let in_range = predictor.outside(&inputs).next().is_none();
+        self.predictions(&self.inputs(features))
+    }
+
+    fn predictions(&self, inputs: &[f32]) -> Vec<Prediction> {
+        let Model { techniques, predictor, .. } = &self.0;
+        let in_range = predictor.outside(inputs).next().is_none();
         let prediction = |(&technique, estimate): (_, Estimate)| {
             let [tau, tau_low, tau_high] =
                 [estimate.tau, estimate.low, estimate.high].map(f64::from);
             let chance_finished = predictor.finishing.then_some(estimate.finishing.into());
             Prediction { technique, tau, tau_low, tau_high, chance_finished, in_range, estimate }
         };
-        techniques.iter().zip(predictor.predict(&inputs)).map(prediction).collect()
+        techniques.iter().zip(predictor.predict(inputs)).map(prediction).collect()
     }
 
-    fn inputs<'a>(&self, Features { set, values, stats }: &'a Features) -> Cow<'a, [f32]> {
+    fn inputs<'a>(&self, Features { set, values, stats, profile }: &'a Features) -> Cow<'a, [f32]> {
         let own = self.feature_set();
-        if *set == own { values.into() } else { own.values(stats).into() }
+        if *set == own { values.into() } else { own.values(stats, profile).into() }
     }
+}
+
+fn ranked(mut predictions: Vec<Prediction>) -> Vec<Prediction> {
+    predictor::rank(&mut predictions, |it| (it.tau, it.estimate.finishing.into()));
+    predictions
 }

@@ -34,7 +34,7 @@ impl TryFrom<BTreeMap<String, String>> for Seen {
     }
 }
 
-/// Identifies a model's training loops when they come up in another sweep. It is empty for `broad`.
+/// Identifies a model's training loops when they come up in another sweep. It is empty for `broad` and `wide`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SeenLoops {
     /// The groups, by their sweep's lineage: its seed and its text, but for the ends of ranges.

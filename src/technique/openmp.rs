@@ -1,7 +1,7 @@
 //! Techniques as values of `OMP_SCHEDULE`, for loops marked `schedule(runtime)`.
 
 use super::built_in::Kind::{self, *};
-use super::name::Technique;
+use super::name::{Least, Technique};
 use crate::scenario::Scenario;
 use crate::scenario::overrides::find;
 
@@ -16,6 +16,16 @@ pub enum Runtime {
     Libomp,
     /// A research runtime with many more techniques
     Lb4omp,
+}
+
+/// The arguments of `omp_set_schedule`. The chunk has so many tasks, or makes so many chunks for each
+/// worker. If both are 0, it is the kind's default.
+#[derive(Debug, Clone, Copy, Default)]
+#[cfg_attr(not(feature = "train"), expect(dead_code))]
+pub(crate) struct SetSchedule {
+    pub kind: i32,
+    pub tasks: u32,
+    pub chunks_each: u32,
 }
 
 impl Runtime {
@@ -62,6 +72,26 @@ impl Runtime {
         let least =
             technique.least_tasks(tasks, workers).or(kind.ends_with("dynamic").then_some(1));
         Some(least.map_or(kind.clone(), |least| format!("{kind},{least}")))
+    }
+
+    /// How a program sets the technique while it runs, if that is one of the standard's three kinds.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
+    pub(crate) fn set_schedule(self, technique: Technique) -> Option<SetSchedule> {
+        const MONOTONIC: i32 = i32::MIN;
+        let kind = match self.kind(technique)?.0.as_str() {
+            "static" => 1,
+            "dynamic" => 2,
+            "monotonic:dynamic" => 2 | MONOTONIC,
+            "guided" => 3,
+            _ => return None,
+        };
+        let (tasks, chunks_each) = match technique.least {
+            Least::Default => (u32::from(technique.kind() == Ss), 0),
+            Least::Tasks(tasks) => (tasks, 0),
+            Least::Share(share) => (0, share),
+            Least::Expert => return None,
+        };
+        Some(SetSchedule { kind, tasks, chunks_each })
     }
 
     /// The master's time for each request under this runtime.

@@ -11,7 +11,7 @@ use crate::scenario::random::Seed;
 use crate::selector::Selector;
 
 impl Trainer {
-    /// Scores a selector on the groups of scenarios that it has not seen. Only the seed matters here.
+    /// Scores a selector on the groups of scenarios that it has not seen. Only the seed and the tolerance matter here.
     pub fn evaluate(&self, selector: &Selector, examples: &Examples) -> Result<Scores> {
         self.score(selector, examples, true)
     }
@@ -23,11 +23,12 @@ impl Trainer {
         examples: &Examples,
         with_importance: bool,
     ) -> Result<Scores> {
+        self.check_tolerance()?;
         let (name, set) = (&examples.name, model.feature_set);
         if set != examples.feature_set {
             refuse!("the model takes the features {set}; read {name} in that set");
         }
-        let mut tests = Tests::new(examples, Seed(self.seed), with_importance)?;
+        let mut tests = Tests::new(examples, Seed(self.seed), self.tolerance, with_importance)?;
         let (seen, note) = model.has_seen(examples)?;
         let unseen = examples.subset(|_, group| !seen[group]);
         if unseen.len() == 0 {
@@ -44,7 +45,7 @@ impl Trainer {
     /// read with a [`HoldOut`](super::HoldOut), it scores only those scenarios, and trains on none of them.
     pub fn cross_validate(&self, examples: &Examples, observer: &dyn Observer) -> Result<Scores> {
         let (seed, sets) = (Seed(self.seed), examples.held_out.len().max(1));
-        let mut tests = Tests::new(examples, seed, true)?;
+        let mut tests = Tests::new(examples, seed, self.tolerance, true)?;
         let job = Job::begin(observer);
         for at in 0..sets {
             let (set, progress) = (examples.held_out.get(at), job.progress().nth(at, sets));

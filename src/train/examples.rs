@@ -2,11 +2,12 @@
 
 use super::grouping::{Group, Grouping};
 use super::hold_out::HoldOut;
+use super::profiles::{Profiles, VIEWS};
 use crate::dataset::{Dataset, Example};
 use crate::error::{Result, refuse};
 use crate::learn::rows::{Rows, Subset};
 use crate::observer::Observer;
-use crate::selector::FeatureSet;
+use crate::selector::{FeatureSet, LoopProfile};
 use crate::technique::Technique;
 
 const MOST_TECHNIQUES: usize = 1000;
@@ -33,7 +34,11 @@ pub struct Examples {
     pub(super) name: String,
     pub(super) feature_set: FeatureSet,
     pub(super) techniques: Vec<Technique>,
+    scenarios: u64,
+    /// One for each scenario. It is empty if `other_draws` are all that is needed.
     rows: Rows,
+    /// What a portable selector learns from in their place.
+    other_draws: Option<Rows>,
     pub(super) groups: Vec<Group>,
     /// For each run of consecutive rows of one group: its first row, and the group's index.
     runs: Vec<(u64, usize)>,
@@ -73,17 +78,26 @@ impl Examples {
         let mut unfinished = 0;
         let mut tags = (purpose != Purpose::Training).then(Vec::new);
         let (mut grouping, mut runs, mut levels) = (Grouping::new(dataset), Vec::new(), Vec::new());
-        let repeats = dataset.scan(hold_out.map(|it| &*it.column), observer, |example| {
+        let profiles = || Profiles::new(dataset, feature_set, tags.is_some());
+        let (mut profiles, mut scenarios) =
+            (feature_set.is_portable().then(profiles).transpose()?, 0);
+        let repeats = dataset.scan(hold_out.map(|it| &*it.column), observer, |mut example| {
             let Some(index) = grouping.add(&example) else { return Ok(()) };
             if runs.last().is_none_or(|&(_, last)| last != index) {
-                runs.push((rows.len, index));
+                runs.push((scenarios, index));
             }
-            rows.push(&checked_features(feature_set, &example)?, &example.tau)?;
+            scenarios += 1;
+            check_taus(&example)?;
             tags.iter_mut().for_each(|tags| tags.push(Tag::of(&example)));
             unfinished += example.tau.iter().filter(|tau| tau.is_infinite()).count() as u64;
-            levels.extend(example.level);
-            Ok(())
+            levels.extend(example.level.take());
+            match &mut profiles {
+                Some(profiles) => profiles.push(example),
+                None => rows.push(&checked_features(feature_set, &example)?, &example.tau),
+            }
         })? + grouping.repeats;
+        let (own, other_draws) = profiles.map(Profiles::finish).transpose()?.unzip();
+        let rows = own.flatten().unwrap_or(rows);
         let (groups, merged_into) = grouping.finish();
         runs.iter_mut().for_each(|run| run.1 = merged_into[run.1]);
         let held_out = hold_out.map_or(Ok(Vec::new()), |it| it.sets(&levels, &name))?;
@@ -91,7 +105,9 @@ impl Examples {
             name,
             feature_set,
             techniques,
+            scenarios,
             rows,
+            other_draws,
             groups,
             runs,
             tags,
@@ -103,7 +119,7 @@ impl Examples {
 
     /// The number of different scenarios.
     pub fn scenarios(&self) -> u64 {
-        self.rows.len
+        self.scenarios
     }
 
     /// The number of scenarios that came again in another file or sweep. Each is counted once.
@@ -125,7 +141,21 @@ impl Examples {
 
     /// `chosen` is given a row's number and its group's index.
     pub(super) fn subset(&self, chosen: impl Fn(u64, usize) -> bool) -> Subset<'_> {
-        self.rows.subset((0..self.rows.len).filter(|&row| chosen(row, self.group_of(row))))
+        self.rows.subset(self.numbers(chosen))
+    }
+
+    /// The rows that a model learns from, for the same scenarios.
+    pub(super) fn to_learn(&self, chosen: impl Fn(u64, usize) -> bool) -> Subset<'_> {
+        match &self.other_draws {
+            Some(rows) => {
+                rows.subset(self.numbers(chosen).flat_map(|it| VIEWS * it..VIEWS * (it + 1)))
+            }
+            None => self.subset(chosen),
+        }
+    }
+
+    pub(super) fn numbers(&self, chosen: impl Fn(u64, usize) -> bool) -> impl Iterator<Item = u64> {
+        (0..self.scenarios).filter(move |&row| chosen(row, self.group_of(row)))
     }
 }
 
@@ -138,15 +168,22 @@ impl Tag {
     }
 }
 
+const MEND: &str = "mend or remove its rows";
+
+fn check_taus(Example { tau, ids, .. }: &Example) -> Result<()> {
+    match tau.iter().find(|&&tau| tau.is_finite() && !(tau as f32).is_normal()) {
+        Some(tau) => {
+            refuse!("scenario {} has tau = {tau:e}, which is out of range; {MEND}", ids.scenario)
+        }
+        None => Ok(()),
+    }
+}
+
 /// The features of a dataset's scenario, whose statistics another tool may have changed.
 fn checked_features(set: FeatureSet, example: &Example) -> Result<Vec<f32>> {
-    const MEND: &str = "mend or remove its rows";
-    let (values, scenario) = (set.values(&example.stats), example.ids.scenario);
-    if let Some(tau) = example.tau.iter().find(|&&tau| tau.is_finite() && !(tau as f32).is_normal())
-    {
-        refuse!("scenario {scenario} has tau = {tau:e}, which is out of range; {MEND}");
-    } else if let Some((name, value)) = set.names().iter().zip(&values).find(|it| !it.1.is_finite())
-    {
+    let (values, scenario) =
+        (set.values(&example.stats, &LoopProfile::default()), example.ids.scenario);
+    if let Some((name, value)) = set.names().iter().zip(&values).find(|it| !it.1.is_finite()) {
         refuse!("the columns of scenario {scenario} make {name} = {value}; {MEND}");
     }
     Ok(values)

@@ -83,7 +83,7 @@ impl<'a> Grouping<'a> {
             self.groups.push(Group { sources, ..Group::default() });
             self.groups.len() - 1
         });
-        if lineage != Some(Lineage::Broad) {
+        if lineage != Some(Lineage::Space) {
             let loops = &mut self.groups[index].sources[0].loops;
             let own = loop_fingerprint(&example.stats).filter(|_| example.ids.replication == 0);
             loops.extend(own.filter(|it| loops.last() != Some(it)));

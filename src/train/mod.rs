@@ -26,6 +26,7 @@ mod folds;
 mod grouping;
 mod hold_out;
 mod pipeline;
+mod profiles;
 mod save;
 pub(crate) mod scores;
 mod search;

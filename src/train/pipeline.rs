@@ -53,7 +53,9 @@ impl Pipeline {
     ) -> Result<Scores> {
         let mut folder = ModelFolder::claim(&self.model, self.replace)?;
         let data = Folder::open(&self.dataset)?.manifest.identity();
-        folder.made_from = Some(format!("{data}; {}", trainer.identity()));
+        let set = examples.feature_set;
+        let features = if set.is_portable() { format!(", features {set}") } else { String::new() };
+        folder.made_from = Some(format!("{data}; {}{features}", trainer.identity()));
         let selector = match Selector::load(&self.model) {
             Ok(old) if old.0.made_from == folder.made_from && !self.force => {
                 observer.note("the model is kept, as it has this very data and these settings");

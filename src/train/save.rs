@@ -1,4 +1,4 @@
-//! Writing a selector as a model's folder, or as an ONNX file.
+//! Writing a selector as a model's folder, an ONNX file or a C header.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -9,11 +9,13 @@ use crate::disk::stored;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::lock::patiently;
 use crate::files::output::Output;
-use crate::learn::onnx;
+use crate::learn::{header, onnx};
+use crate::scenario::numbers;
 use crate::selector::Selector;
 use crate::selector::model::{DESCRIPTION, Description, FORMAT, Model, WEIGHTS};
 use crate::selector::predictor::Body;
 use crate::selector::trees::Node;
+use crate::technique::openmp::Runtime;
 use crate::technique::{Technique, formulas};
 
 pub(super) fn is_model_file(name: &str) -> bool {
@@ -54,9 +56,48 @@ impl Selector {
         techniques: &[Technique],
         force: bool,
     ) -> Result<()> {
-        let (Model { feature_set, features, techniques: all, predictor, .. }, kept) =
-            (&self.0, self.techniques(techniques)?);
-        let indices: Vec<usize> = (0..all.len()).filter(|&at| kept.contains(&all[at])).collect();
+        self.write_onnx(file.as_ref(), techniques, None, force)
+    }
+
+    /// The same with a further output: each technique's chance of a τ below `tolerance`.
+    pub fn export_onnx_with_tolerance(
+        &self,
+        file: impl AsRef<Path>,
+        techniques: &[Technique],
+        tolerance: f64,
+        force: bool,
+    ) -> Result<()> {
+        let tolerance =
+            numbers::tolerance(&tolerance.to_string()).map_err(|it| it.of_setting("tolerance"))?;
+        self.write_onnx(file.as_ref(), techniques, Some(tolerance), force)
+    }
+
+    /// Writes a portable selector as a C header, in the manner of [`export_onnx`](Self::export_onnx).
+    /// Its arguments for `omp_set_schedule` are those for `runtime`.
+    pub fn export_c(
+        &self,
+        file: impl AsRef<Path>,
+        techniques: &[Technique],
+        runtime: Runtime,
+        force: bool,
+    ) -> Result<()> {
+        self.portable_set("a C header")?;
+        let text = header::selector(&self.0, &self.indices(&self.techniques(techniques)?), runtime);
+        Output::file(file.as_ref(), force)?.commit_file(text.as_bytes())
+    }
+
+    fn indices(&self, kept: &[Technique]) -> Vec<usize> {
+        (0..self.0.techniques.len()).filter(|&at| kept.contains(&self.0.techniques[at])).collect()
+    }
+
+    pub(crate) fn write_onnx(
+        &self,
+        file: &Path,
+        techniques: &[Technique],
+        tolerance: Option<f64>,
+        force: bool,
+    ) -> Result<()> {
+        let (Model { feature_set, features, .. }, kept) = (&self.0, self.techniques(techniques)?);
         let mut metadata = vec![
             ("feature_set", feature_set.to_string()),
             ("features", json!(features).to_string()),
@@ -66,8 +107,9 @@ impl Selector {
         if kept.iter().any(|it| it.formula().is_some()) {
             metadata.push(("define", json!(formulas(&kept)).to_string()));
         }
-        let bytes = onnx::selector(predictor, all.len(), &indices, &metadata);
-        Output::file(file.as_ref(), force)?.commit_file(&bytes)
+        metadata.extend(tolerance.map(|it| ("tolerance", it.to_string())));
+        let bytes = onnx::selector(&self.0, &self.indices(&kept), tolerance, &metadata);
+        Output::file(file, force)?.commit_file(&bytes)
     }
 }
 

@@ -28,7 +28,7 @@ impl Seen {
 
 impl SeenLoops {
     pub(super) fn new<'a>(sources: impl Iterator<Item = &'a Source> + Clone) -> Self {
-        let sources = sources.filter(|source| source.lineage != Some(Lineage::Broad));
+        let sources = sources.filter(|source| source.lineage != Some(Lineage::Space));
         let mut by_lineage = BTreeMap::<String, BTreeSet<String>>::new();
         for source in sources.clone() {
             let loops = source.loops.iter().map(|it| format!("{it:x}"));
@@ -73,7 +73,7 @@ impl Model {
         let by_loop = self.loops.as_ref().map(SeenLoops::test);
         let sources = || examples.groups.iter().flat_map(|group| &group.sources);
         let is_from_other_sweep = |source: &Source| {
-            source.lineage != Some(Lineage::Broad) && !self.trained_on.0.contains_key(&source.sweep)
+            source.lineage != Some(Lineage::Space) && !self.trained_on.0.contains_key(&source.sweep)
         };
         let is_uncertain = self.loops.is_none() && sources().any(is_from_other_sweep);
         let edited =

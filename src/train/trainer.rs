@@ -14,6 +14,7 @@ use crate::learn::learner::{Class, DEFAULTS};
 use crate::learn::progress::{Job, Progress};
 use crate::learn::training::Training;
 use crate::observer::Observer;
+use crate::scenario::numbers;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
 use crate::selector::model::{Learner, Model};
@@ -34,10 +35,18 @@ pub struct Trainer {
     pub members: u16,
     /// The most passes over the training data, from 1 to 100,000. By default it depends on their size.
     pub epochs: Option<u32>,
+    /// The units in each hidden layer, from 1 to 1,024; 128 by default. A search chooses its own.
+    pub width: Option<u16>,
+    /// The hidden layers, from 1 to 16; 3 by default. A search chooses its own.
+    pub depth: Option<u16>,
+    /// Whether the networks' loss puts avoiding a bad pick before predicting τ closely.
+    pub cautious: bool,
     /// Whether to train the networks on a GPU, which needs the Cargo feature `train-gpu`.
     pub train_gpu: bool,
     /// Fixes the folds, the weights and all other randomness; 1 by default.
     pub seed: u64,
+    /// With one, the scores also hold the predicted chances of a τ below it against what happens.
+    pub tolerance: Option<f64>,
 }
 
 /// A selector, and how its training went. It serialises as `loopcast train --json` prints it.
@@ -64,17 +73,31 @@ pub struct Trained {
 impl Default for Trainer {
     fn default() -> Self {
         let classes = Vec::new();
-        Self { classes, search: None, members: 5, epochs: None, train_gpu: false, seed: 1 }
+        Self {
+            classes,
+            search: None,
+            members: 5,
+            epochs: None,
+            width: None,
+            depth: None,
+            cautious: false,
+            train_gpu: false,
+            seed: 1,
+            tolerance: None,
+        }
     }
 }
 
 impl Trainer {
     /// Refuses settings that are out of range or in conflict, as training would.
     pub fn check(&self) -> Result<()> {
-        let Self { members, epochs, .. } = *self;
-        for (key, value, most) in
-            [("members", members.into(), 64), ("epochs", epochs.unwrap_or(1), 100_000)]
-        {
+        let Self { members, epochs, width, depth, cautious, .. } = *self;
+        for (key, value, most) in [
+            ("members", members.into(), 64),
+            ("epochs", epochs.unwrap_or(1), 100_000),
+            ("width", width.unwrap_or(1).into(), 1024),
+            ("depth", depth.unwrap_or(1).into(), 16),
+        ] {
             if !(1..=most).contains(&value) {
                 return Err(Error::input(format!("give 1 to {most}, not {value}")).of_setting(key));
             }
@@ -83,7 +106,18 @@ impl Trainer {
             let why = "`class` is given several times; add `search = BUDGET` to choose among them";
             return Err(Error::input(why).about_setting("class"));
         }
-        Ok(())
+        let is_sized = width.or(depth).is_some();
+        if is_sized && self.search.is_some() {
+            refuse!("`search` chooses the `width` and the `depth` itself; drop it, or them");
+        } else if (is_sized || cautious) && self.candidates()[0] != Class::Networks {
+            refuse!("`width`, `depth` and `cautious` apply to networks; drop them, or `class`");
+        }
+        self.check_tolerance()
+    }
+
+    pub(super) fn check_tolerance(&self) -> Result<()> {
+        let checked = self.tolerance.map(|it| numbers::tolerance(&it.to_string())).transpose();
+        checked.map(drop).map_err(|error| error.of_setting("tolerance"))
     }
 
     /// Fits a selector. A tenth of the groups is kept out, to be [scored](Self::evaluate) later.
@@ -122,8 +156,14 @@ impl Trainer {
     /// Equal for two trainers just if they make the same model of the same examples. Models store it.
     pub(super) fn identity(&self) -> String {
         let (classes, Self { search, members, epochs, seed, .. }) = (self.candidates(), self);
+        let further = match (self.width, self.depth, self.cautious) {
+            (None, None, false) => String::new(),
+            (width, depth, cautious) => {
+                format!(", width {width:?}, depth {depth:?}, cautious {cautious}")
+            }
+        };
         format!(
-            "classes {classes:?}, search {search:?}, members {members}, epochs {epochs:?}, seed {seed}"
+            "classes {classes:?}, search {search:?}, members {members}, epochs {epochs:?}, seed {seed}{further}"
         )
     }
 
@@ -138,7 +178,7 @@ impl Trainer {
         self.check()?;
         let Examples { name, feature_set, techniques, groups, repeats, .. } = examples;
         let [learnt, validated] = [Role::Training, Role::Validation]
-            .map(|wanted| examples.subset(|row, group| role(row, group) == wanted));
+            .map(|wanted| examples.to_learn(|row, group| role(row, group) == wanted));
         if learnt.len() == 0 || validated.len() == 0 {
             refuse!("{name}: too few scenarios are left to train and validate on; sweep more");
         }
@@ -158,6 +198,7 @@ impl Trainer {
             scalings: &scalings(&learnt)?,
             members: self.members,
             epochs: self.epochs,
+            is_cautious: self.cautious,
             on_gpu: self.train_gpu,
             seed: Seed(self.seed),
             checkpoints,
@@ -173,15 +214,18 @@ impl Trainer {
             trials = search(&classes, budget, training.seed, score, progress.part(0.0, 0.8))?;
             progress = progress.part(0.8, 0.2);
         }
-        let learner = trials.first().map_or(classes[0].at(DEFAULTS), |best| best.learner);
+        let mut learner = trials.first().map_or(classes[0].at(DEFAULTS), |best| best.learner);
+        if let Learner::Networks { width, depth, .. } = &mut learner {
+            (*width, *depth) = (self.width.unwrap_or(*width), self.depth.unwrap_or(*depth));
+        }
         let predictor = learner.fit(training, progress)?;
         let validation_log_rmse = predictor.log_rmse(validation);
 
         let (mut used, mut regrets) = (vec![false; groups.len()], vec![0.0; techniques.len()]);
-        learnt
-            .numbers()
-            .chain(validated.numbers())
-            .for_each(|row| used[examples.group_of(row)] = true);
+        let mut scenarios = 0;
+        for row in examples.numbers(|row, group| role(row, group) != Role::Test) {
+            (used[examples.group_of(row)], scenarios) = (true, scenarios + 1);
+        }
         learnt.for_each(|_, row| {
             for (sum, ratio) in regrets.iter_mut().zip(row.ratios_to_best()) {
                 *sum += f64::from(ratio) - 1.0;
@@ -199,7 +243,6 @@ impl Trainer {
             made_from: None,
             predictor,
         });
-        let scenarios = (learnt.len() + validated.len()) as u64;
         let (kept_out, repeats) = (examples.scenarios() - scenarios, *repeats);
         let unfinished_runs = examples.unfinished;
         Ok(Trained {

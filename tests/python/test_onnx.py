@@ -78,3 +78,18 @@ def test_an_export_keeps_only_the_techniques_named(loopcast, table, tmp_path):
     loopcast("export", "onnx", "--out", tmp_path / "two.onnx", *flags)
     answers = loopcast("select", "--table", table, *flags)["scenarios"]
     assert check(tmp_path / "two.onnx", answers) == ["STATIC", "GSS"]
+
+
+@pytest.mark.parametrize("preset", [None, "failing"])
+def test_a_tolerance_adds_the_chances_and_changes_nothing_else(loopcast, table, tmp_path, preset):
+    flags = ["--tolerance", 1.7]
+    if preset:
+        loopcast("pipeline", preset, "--scenarios", 400, "--epochs", 3, "--out", tmp_path)
+        flags += ["--model", tmp_path / "model"]
+    loopcast("export", "onnx", "--out", tmp_path / "it.onnx", *flags)
+    answers = loopcast("select", "--table", table, *flags)["scenarios"]
+    techniques, found = infer(tmp_path / "it.onnx", answers)
+    assert list(found)[:5] == ["tau", "tau_low", "tau_high", "pick", "in_range"]
+    wanted = expected(answers, techniques, "chance_robust")
+    np.testing.assert_allclose(found["chance_robust"], wanted, atol=2e-3)
+    assert wanted.min() == 0 and wanted.max() > 0.5

@@ -24,23 +24,34 @@ def test_scores_match_a_count_from_the_table(loopcast, pipeline, tmp_path):
     sweep, data = tmp_path / "sweep.toml", tmp_path / "data"
     sweep.write_text("space = 'broad'\ngroup = 1\nreplications = 3\nscenarios = 300")
     loopcast("sweep", sweep, "--out", data)
-    scores = loopcast("evaluate", data, "--model", pipeline[0] / "model")
+    scores = loopcast("evaluate", data, "--model", pipeline[0] / "model", "--tolerance", 2)
+    flags = ["--model", pipeline[0] / "model", "--tolerance", 2]
+    loopcast("export", "onnx", *flags, "--out", tmp_path / "it.onnx")
 
     table = pq.read_table(data)
-    session = onnxruntime.InferenceSession(pipeline[0] / "selector.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "it.onnx")
     about = session.get_modelmeta().custom_metadata_map
     names, techniques = json.loads(about["features"]), json.loads(about["techniques"])
     values = map(features, table.take(np.arange(0, len(table), 34)).to_pylist())
     rows = [[it[name] for name in names] for it in values]
-    outputs = ["tau", "tau_low", "tau_high", "pick"]
-    guess, low, high, pick = session.run(outputs, {"features": np.array(rows, np.float32)})
+    outputs = ["tau", "tau_low", "tau_high", "pick", "chance_robust"]
+    guess, low, high, pick, chance = session.run(outputs, {"features": np.array(rows, np.float32)})
     tau = table["tau"].to_numpy().reshape(300, 34)
     best, picked = tau.min(axis=1), tau[range(300), pick]
     others = np.repeat(tau.reshape(100, 3, 34).sum(axis=1), 3, axis=0) - tau
     single = (tau[:, techniques.index(scores["single_best"])] / best).mean() - 1
     classes = np.digitize([tau, guess], [1.25, 1.5, 2, 3])
     recalls = [(classes[1][classes[0] == it] == it).mean() for it in range(5)]
+    # Each draw is scored with what was predicted for the next, or for the one after that.
+    after = [np.roll(np.arange(300).reshape(100, 3), -it, axis=1).ravel() for it in [1, 2]]
+    regrets = np.array([tau[range(300), pick[it]] / best - 1 for it in after])
     expected = {
+        "regret_other_draw": regrets.mean(),
+        "bad_picks": (picked / best > 1.25).mean(),
+        "bad_picks_other_draw": (regrets > 0.25).mean(),
+        "bad_picks_in_hindsight": (1.25 * best < tau.T).reshape(34, 100, 3).mean(2).min(0).mean(),
+        "worst_regret": (picked / best).max() - 1,
+        "coverage_other_draw": ((low[after[0]] <= tau) & (tau <= high[after[0]])).mean(),
         "regret": (picked / best).mean() - 1,
         "single_best_regret": single,
         "gap_closed": 1 - ((picked / best).mean() - 1) / single,
@@ -54,6 +65,11 @@ def test_scores_match_a_count_from_the_table(loopcast, pipeline, tmp_path):
     assert scores["robustness_classes"]["balanced_error"] == pytest.approx(
         1 - np.mean(recalls), abs=1e-3
     )
+    own, fifths = scores["chance_robust"], np.minimum(5 * chance, 4).astype(int)
+    for found, chances in [(own, chance), (own["other_draw"], chance[after[0]])]:
+        assert found["brier"] == pytest.approx(((chances - (tau < 2)) ** 2).mean(), rel=1e-3)
+    observed = [(tau < 2)[fifths == it].mean() for it in range(5)]
+    assert [it["observed"] for it in own["calibration"]] == pytest.approx(observed, abs=0.01)
     robust, thought = best < 2, guess.min(axis=1) < 2
     assert scores["some_is_robust"][1]["sensitivity"] == pytest.approx(thought[robust].mean())
     assert scores["some_is_robust"][1]["false_positives"] == thought[~robust].sum()

@@ -293,10 +293,9 @@ fn bad_input_gets_a_clear_error_and_leaves_nothing() {
     }
     for (text, words) in [
         (
-            "step,time_s\n0,1\n0,2\n1,1\n2,1\n2,2\n",
-            &["steps.csv", "line 4", "ragged", "step 1"][..],
+            "step,loop,time_s\n0,a,1\n0,b,2\n1,a,1\n",
+            &["steps.csv", "ragged", "\"b\" in step 1"][..],
         ),
-        ("step,loop,time_s\n0,a,1\n0,b,2\n1,a,1\n", &["ragged", "\"b\" in step 1"]),
         ("step,task,time_s\n0,0,1\n0,0,2\n", &["task 0 twice"]),
         ("step,time_s\n0,1\n0.5,2\n", &["line 3", "whole number"]),
         ("step,time_s\n0,1\n0,-2\n", &["line 3", "negative"]),

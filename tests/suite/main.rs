@@ -3,6 +3,7 @@
 
 mod engine;
 mod generate;
+mod portable;
 mod properties;
 mod recovery;
 mod reference;
@@ -40,6 +41,7 @@ mod merging;
 #[cfg(feature = "cli")]
 mod mutated_files;
 #[cfg(feature = "cli")]
+mod observer;
 mod own;
 #[cfg(feature = "cli")]
 mod parity;

@@ -21,7 +21,8 @@ use self::detector::{ChangeDetector, Detection};
 use self::forecast::Forecast;
 use self::probe::Prober;
 use self::regime::{Normal, square};
-use self::samples::{Samples, argmin, simulate_samples};
+use self::samples::{Samples, simulate_samples};
+use super::miniature::argmin;
 use crate::error::Result;
 use crate::technique::Technique;
 

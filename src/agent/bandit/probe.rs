@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::detector::ChangeDetector;
-use super::samples::argmin;
+use crate::agent::miniature::argmin;
 
 /// That share while a known regime may be back, after any change, and before the first change.
 const KNOWN_BUDGET: f64 = 0.01;

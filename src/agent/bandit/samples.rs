@@ -3,12 +3,13 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use crate::agent::miniature::stand_ins;
 use crate::engine::{Run, on_cpu};
 use crate::error::Result;
 use crate::scenario::random::{Generator, Seed, log_uniform, unit};
 use crate::scenario::shape::Shape;
 use crate::scenario::{Platform, Scenario, Workload, limits};
-use crate::technique::{Family, Technique};
+use crate::technique::Technique;
 
 pub(super) const SAMPLES: usize = 256;
 /// Larger loops are scaled down, so that the cost has a bound.
@@ -83,20 +84,7 @@ fn gaps(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Vec<f32>> 
     let theirs = (u64::from(tasks) * u64::from(few)).div_ceil(workers.into()) as u32;
     let small = theirs.min(MOST_TASKS);
     let scale = f64::from(small) / f64::from(theirs);
-
-    // A scaled-down loop makes fewer requests, so each must cost more.
-    let plain = |tasks| {
-        let platform = Platform::dedicated(vec![1.0; few as usize])?;
-        Scenario::new(Workload::constant(tasks, 1.0)?, platform, 0.0, 0.0)
-    };
-    let (full, miniature) = (plain(theirs)?, plain(small)?);
-    let stand_in = |&technique: &Technique| {
-        let (real, scaled) = (technique.plan(&full), technique.scaled(scale));
-        let stretch =
-            f64::from(real.expected_chunks) / f64::from(scaled.plan(&miniature).expected_chunks);
-        (scaled, if real.family() == Family::Dealt { 1.0 } else { stretch })
-    };
-    let stand_ins: Vec<(Technique, f64)> = techniques.iter().map(stand_in).collect();
+    let stand_ins = stand_ins(techniques, theirs, small, few)?;
 
     let mut by_sample = Vec::with_capacity(SAMPLES * techniques.len());
     for sample in 0..SAMPLES {
@@ -156,10 +144,6 @@ fn tabulate(by_sample: Vec<f32>, techniques: usize) -> Samples {
         by_technique,
         by_sample,
     }
-}
-
-pub(super) fn argmin<T: Into<f64>>(values: impl Iterator<Item = T>) -> usize {
-    values.map(T::into).enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |it| it.0)
 }
 
 fn similarity(one: &[f32; SAMPLES], other: &[f32; SAMPLES]) -> f32 {

@@ -54,9 +54,9 @@ impl<'a> Chapter<'a> {
         let Standings { best_fixed, oracle, agents, fixed, tolerance, nominal, .. } =
             &self.standings;
         let (application, leader) = (&self.experiment.application, &agents[0]);
-        // With several loops, a chunk size that is a share of the loop is another number in each.
-        let best_fixed = match &application.loops[..] {
-            [only] => best_fixed.sized(only.costs.first().tasks(), application.workers()),
+        // A chunk size that is a share of the loop is another number for each length.
+        let best_fixed = match Vec::from_iter(application.loops.iter().map(|it| it.lengths()))[..] {
+            [(fewest, most)] if fewest == most => best_fixed.sized(most, application.workers()),
             _ => *best_fixed,
         };
         let way = |share: f64| {

@@ -4,7 +4,7 @@ mod charts;
 
 use super::document::{Block, Document};
 use super::words::{count, figure, percent};
-use crate::train::scores::{Finishing, OfTechnique, Scores, Slice};
+use crate::train::scores::{BelowTolerance, Chances, Finishing, OfTechnique, Scores, Slice};
 
 const MOST_FEATURES: usize = 15;
 
@@ -14,6 +14,7 @@ pub(crate) fn document(dataset: &str, scores: &Scores, in_full: bool) -> Documen
     page.hint("Regret is mean(τ_pick / τ_best) − 1. The single best technique has the least regret on the training data.");
     summary(&mut page, scores);
     scores.finishing.iter().for_each(|it| finishing(&mut page, it, in_full));
+    scores.chance_robust.iter().for_each(|it| below_tolerance(&mut page, it));
     if in_full {
         [slices, techniques, robustness, importance].iter().for_each(|add| add(&mut page, scores));
     }
@@ -49,14 +50,33 @@ fn finishing(page: &mut Document, it: &Finishing, in_full: bool) {
     page.say(format!(
         "The regret leaves out the {none} scenarios in which none does. In the others, an unfinished run counts as 10 times the best τ."
     ));
-    let [brier, constant] = [it.brier, it.constant_brier].map(figure);
-    page.say(format!("The predicted chances have a Brier score of {brier}, against {constant} for one chance for all runs."));
-    if in_full {
+    chances(page, "The predicted chances", &it.chances, in_full.then_some("finish"));
+}
+
+fn below_tolerance(page: &mut Document, it: &BelowTolerance) {
+    page.heading("Staying below the tolerance");
+    let (what, outcome) =
+        (format!("The predicted chances of a τ below {}", it.tolerance), Some("stay below"));
+    chances(page, &what, &it.chances, outcome);
+    if let Some(other) = &it.other_draw {
+        page.heading("The same from another replication");
+        chances(page, "Predicted from another replication, they", other, outcome);
+    }
+}
+
+/// With the name of the `outcome`, a table follows.
+fn chances(page: &mut Document, what: &str, it: &Chances, outcome: Option<&str>) {
+    let ([brier, constant], error) =
+        ([it.brier, it.constant_brier].map(figure), percent(it.calibration_error));
+    page.say(format!(
+        "{what} have a Brier score of {brier}, against {constant} for one chance for all runs, and a calibration error of {error}."
+    ));
+    if let Some(outcome) = outcome {
         let rows = it
             .calibration
             .iter()
-            .map(|it| vec![count(it.runs as u64), percent(it.predicted), percent(it.finished)]);
-        page.table(&["runs", "predicted chance", "finish"], rows);
+            .map(|it| vec![count(it.runs as u64), percent(it.predicted), percent(it.observed)]);
+        page.table(&["runs", "predicted chance", outcome], rows);
     }
 }
 
@@ -86,10 +106,17 @@ fn summary(page: &mut Document, scores: &Scores) {
         "{worse} picks are worse than the best by more than 1. The worst is {} in scenario {}: τ = {tau} against {best}.",
         worst.technique, worst.scenario
     ));
+    let given_another = |share: Option<f64>| {
+        share.map_or(String::new(), |it| format!(" ({} given another replication)", percent(it)))
+    };
+    let [bad, highest] = [picks.bad_picks, picks.worst_regret].map(percent);
+    let other = given_another(picks.bad_picks_other_draw);
+    page.say(format!("{bad} of the picks lose over 25%{other}, and none more than {highest}."));
+    let other = given_another(scores.coverage_other_draw);
     let [median, coverage] = [errors.median_relative_error, errors.coverage].map(percent);
     let [rmse, log_rmse] = [errors.rmse, errors.log_rmse].map(figure);
     page.say(format!(
-        "Predicted τ: median error {median}, RMSE {rmse} ({log_rmse} in ln τ); the 90% intervals cover {coverage}."
+        "Predicted τ: median error {median}, RMSE {rmse} ({log_rmse} in ln τ); the 90% intervals cover {coverage}{other}."
     ));
     if scores.classes_won.values().sum::<u32>() > 1 {
         let classes = scores.classes_won.iter().map(|(class, won)| format!("{class} in {won}"));

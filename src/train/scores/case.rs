@@ -1,5 +1,7 @@
 //! The predictions for one test scenario.
 
+use std::collections::BTreeMap;
+
 use crate::selector::predictor::Estimate;
 use crate::train::examples::Tag;
 
@@ -11,6 +13,8 @@ pub(crate) struct Case {
     pub taus: Vec<f32>,
     pub finished: Vec<bool>,
     pub estimates: Vec<Estimate>,
+    /// Each technique's chance of a τ below the tolerance, if there is one.
+    pub chances_below: Vec<f32>,
     pub pick: usize,
     /// The technique with the least regret on the model's training data.
     pub single_best: usize,
@@ -38,6 +42,25 @@ impl Case {
     pub fn mean_square_log_error(&self) -> f64 {
         mean(self.pairs().map(|(tau, it)| libm::log((it.tau / tau).into()).powi(2))).max(0.0)
     }
+}
+
+/// For each setting, the indices of the cases that are its replications.
+pub(super) fn replications(cases: &[Case]) -> impl Iterator<Item = Vec<usize>> {
+    let mut settings = BTreeMap::<_, Vec<usize>>::new();
+    for (at, case) in cases.iter().enumerate() {
+        settings.entry(case.tag.setting).or_default().push(at);
+    }
+    settings.into_values()
+}
+
+/// For each case, the index of the next replication of its setting, if all have another.
+pub(super) fn other_draws(cases: &[Case]) -> Option<Vec<usize>> {
+    let mut others = vec![0; cases.len()];
+    for draws in replications(cases) {
+        draws.get(1)?;
+        draws.iter().zip(draws.iter().cycle().skip(1)).for_each(|(&at, &next)| others[at] = next);
+    }
+    Some(others)
 }
 
 pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {

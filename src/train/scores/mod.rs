@@ -1,6 +1,7 @@
 //! The scores of a selector's predictions for its test scenarios.
 
 mod case;
+mod chances;
 mod finishing;
 mod regret;
 mod robustness;
@@ -10,7 +11,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use self::case::{Case, mean};
+use self::case::{Case, mean, other_draws};
+pub(crate) use self::chances::{BelowTolerance, Chances};
 pub(crate) use self::finishing::Finishing;
 pub(crate) use self::regret::Slice;
 use self::regret::{Fixed, Picks, Regrets};
@@ -43,6 +45,12 @@ pub struct Scores {
     /// Over all runs that finish.
     #[serde(flatten)]
     pub(crate) errors: Errors,
+    /// The share of τ within the intervals that are predicted from another replication, if all have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) coverage_other_draw: Option<f64>,
+    /// Present if the trainer has a tolerance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) chance_robust: Option<BelowTolerance>,
     pub(crate) techniques: Vec<OfTechnique>,
     /// The quartiles of several factors.
     pub(crate) quartiles: Vec<Slice>,
@@ -108,6 +116,12 @@ impl Scores {
         self.picks.regret
     }
 
+    /// The regret of the picks that are made for other replications of each scenario, as after a
+    /// profiling run. It is `None` unless every scenario has some.
+    pub fn regret_other_draw(&self) -> Option<f64> {
+        self.picks.regret_other_draw
+    }
+
     /// The regret of always using the technique that had the least regret on the training data.
     pub fn single_best_regret(&self) -> f64 {
         self.picks.single_best_regret
@@ -115,10 +129,19 @@ impl Scores {
 
     pub(super) fn new(tests: Tests) -> Result<Self> {
         let Tests {
-            seed, ref techniques, mut held_out, mut cases, mut importance, classes, ..
+            seed,
+            tolerance,
+            ref techniques,
+            mut held_out,
+            mut cases,
+            mut importance,
+            classes,
+            ..
         } = tests;
         let (finishing, is_scored) =
             (Finishing::of(&cases), |it: &Case| it.finished.contains(&true));
+        let below = |it| BelowTolerance::of(&cases, other_draws(&cases).as_deref(), it);
+        let chance_robust = tolerance.map(below);
         let scored_before = |end: usize| cases[..end].iter().filter(|it| is_scored(it)).count();
         held_out
             .iter_mut()
@@ -145,6 +168,13 @@ impl Scores {
             fixed,
             errors: Errors::of(cases.iter().filter_map(|case| case.pair(at))),
         };
+        let coverage_other_draw = other_draws(cases).map(|others| {
+            let runs = cases.iter().zip(others).flat_map(|(case, other)| {
+                let intervals = cases[other].estimates.iter().enumerate();
+                intervals.filter_map(|(at, it)| Some((it.low..=it.high).contains(case.pair(at)?.0)))
+            });
+            mean(runs.map(f64::from))
+        });
         // With an even number of techniques, an even step would sample only some of them.
         let step = (cases.len() * techniques.len()).div_ceil(MOST_POINTS) | 1;
         Ok(Self {
@@ -154,6 +184,8 @@ impl Scores {
             picks,
             finishing,
             errors: Errors::of(pairs.clone()),
+            coverage_other_draw,
+            chance_robust,
             techniques: techniques.iter().enumerate().zip(fixed).map(of_technique).collect(),
             quartiles: regrets.quartiles(),
             held_out: held_out

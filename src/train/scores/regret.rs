@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::case::{Case, least, mean};
+use super::case::{Case, least, mean, replications};
 use crate::scenario::random::{Seed, unit};
 use crate::technique::Technique;
 use crate::train::examples::FACTORS;
 
 const RESAMPLES: u64 = 400;
+/// A pick is bad if its regret is above this.
+const BAD_REGRET: f64 = 0.25;
 
 /// A 95% interval, from resampling the groups.
 type Interval = [f64; 2];
@@ -31,6 +33,16 @@ pub(crate) struct Picks {
     /// Of the picks that the selector makes for the scenario's other replications, as after a profiling run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub regret_other_draw: Option<f64>,
+    /// The share of the picks whose regret is above 25%, and the same of those for other replications.
+    pub bad_picks: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bad_picks_other_draw: Option<f64>,
+    /// The same share under each setting's safest technique in hindsight. No pick that is made before
+    /// the draw can expect fewer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bad_picks_in_hindsight: Option<f64>,
+    /// The highest regret of any pick.
+    pub worst_regret: f64,
     /// The mean τ of the picks, of the single best, and of each scenario's best.
     pub mean_tau: f64,
     pub single_best_mean_tau: f64,
@@ -72,7 +84,9 @@ pub(super) struct Regrets<'a> {
     cases: &'a [Case],
     /// For each case, the technique with the least mean τ in its other replications.
     by_other_draws: Vec<Option<usize>>,
-    regret_other_draw: Option<f64>,
+    /// The regret and the share of bad picks, when the picks are those for the other replications;
+    /// and the least share of bad picks that one technique for each setting gives.
+    other_draw: Option<[f64; 3]>,
 }
 
 /// Counts stay whole.
@@ -86,27 +100,32 @@ fn excess_tau(case: &Case) -> f64 {
 
 impl<'a> Regrets<'a> {
     pub fn new(cases: &'a [Case]) -> Self {
-        let mut settings = BTreeMap::<_, Vec<(usize, &Case)>>::new();
-        for (at, case) in cases.iter().enumerate() {
-            settings.entry(case.tag.setting).or_default().push((at, case));
-        }
-        let (mut by_other_draws, mut sum) = (vec![None; cases.len()], 0.0);
-        for draws in settings.values().filter(|draws| draws.len() > 1) {
+        let (mut by_other_draws, mut sums) = (vec![None; cases.len()], [0.0; 3]);
+        let losses: [fn(f64) -> f64; 2] = [|regret| regret, |regret| (regret > BAD_REGRET).into()];
+        for draws in replications(cases).filter(|draws| draws.len() > 1) {
             let [mut taus, mut picks] = [(); 2].map(|()| vec![0.0; cases[0].taus.len()]);
-            for (_, case) in draws {
+            for case in draws.iter().map(|&at| &cases[at]) {
                 taus.iter_mut().zip(&case.taus).for_each(|(sum, &tau)| *sum += f64::from(tau));
                 picks[case.pick] += 1.0;
             }
-            for &(at, case) in draws {
+            let bad = |technique| {
+                draws.iter().filter(|&&at| cases[at].regret(technique) > BAD_REGRET).count()
+            };
+            sums[2] += (0..taus.len()).map(bad).min().unwrap_or(0) as f64;
+            for (at, case) in draws.iter().map(|&at| (at, &cases[at])) {
                 let others = taus.iter().zip(&case.taus).map(|(sum, &tau)| sum - f64::from(tau));
                 by_other_draws[at] = Some(least(others));
-                let all: f64 =
-                    picks.iter().zip(0..).map(|(times, it)| times * case.regret(it)).sum();
-                sum += (all - case.regret(case.pick)) / (draws.len() as f64 - 1.0);
+                for (sum, loss) in sums.iter_mut().zip(losses) {
+                    let all =
+                        picks.iter().zip(0..).map(|(times, it)| times * loss(case.regret(it)));
+                    *sum += (all.sum::<f64>() - loss(case.regret(case.pick)))
+                        / (draws.len() as f64 - 1.0);
+                }
             }
         }
-        let regret_other_draw = (!by_other_draws.contains(&None)).then(|| sum / cases.len() as f64);
-        Self { cases, by_other_draws, regret_other_draw }
+        let other_draw =
+            (!by_other_draws.contains(&None)).then(|| sums.map(|it| it / cases.len() as f64));
+        Self { cases, by_other_draws, other_draw }
     }
 
     /// `chosen` are indices of cases.
@@ -205,7 +224,11 @@ impl<'a> Regrets<'a> {
             gap_closed: single.gap_closed,
             gap_closed_interval: single.gap_closed_interval,
             other_draws_regret: all.other_draws_regret,
-            regret_other_draw: self.regret_other_draw,
+            regret_other_draw: self.other_draw.map(|it| it[0]),
+            bad_picks: mean(cases.iter().map(|it| (it.regret(it.pick) > BAD_REGRET).into())),
+            bad_picks_other_draw: self.other_draw.map(|it| it[1]),
+            bad_picks_in_hindsight: self.other_draw.map(|it| it[2]),
+            worst_regret: cases.iter().map(|it| it.regret(it.pick)).fold(0.0, f64::max),
             mean_tau: mean(cases.iter().map(|case| case.taus[case.pick].into())),
             single_best_mean_tau: mean(cases.iter().map(|case| case.taus[case.single_best].into())),
             best_mean_tau: mean(cases.iter().map(Case::best)),

@@ -31,6 +31,7 @@ pub(crate) struct Importance {
 pub(crate) struct Tests<'a> {
     examples: &'a Examples,
     pub seed: Seed,
+    pub tolerance: Option<f64>,
     pub techniques: Vec<Technique>,
     /// The name and the cases of each set that was held out.
     pub held_out: Vec<(String, Range<usize>)>,
@@ -42,13 +43,28 @@ pub(crate) struct Tests<'a> {
 }
 
 impl<'a> Tests<'a> {
-    pub fn new(examples: &'a Examples, seed: Seed, with_importance: bool) -> Result<Self> {
+    pub fn new(
+        examples: &'a Examples,
+        seed: Seed,
+        tolerance: Option<f64>,
+        with_importance: bool,
+    ) -> Result<Self> {
         let names = examples.feature_set.names().iter().filter(|_| with_importance);
         let importance =
             names.map(|feature| Importance { feature, ..Default::default() }).collect();
         examples.tags()?;
         let (techniques, held_out, cases, permuted, classes) = Default::default();
-        Ok(Self { examples, seed, techniques, held_out, cases, importance, permuted, classes })
+        Ok(Self {
+            examples,
+            seed,
+            tolerance,
+            techniques,
+            held_out,
+            cases,
+            importance,
+            permuted,
+            classes,
+        })
     }
 
     /// Tests one of so many `models`.
@@ -65,6 +81,7 @@ impl<'a> Tests<'a> {
         self.techniques = common.iter().map(|it| model.techniques[it.0]).collect();
         *self.classes.entry(model.learner.class()).or_default() += 1;
         let single_best = least(common.iter().map(|it| model.regrets[it.0]));
+        let tolerance = self.tolerance;
         let case = |row: u64, features: &[f32], taus: &[f32]| {
             let estimates = model.predictor.predict(features);
             let (estimates, taus): (Vec<Estimate>, Vec<f32>) =
@@ -81,7 +98,20 @@ impl<'a> Tests<'a> {
                 .map(|&tau| if tau.is_finite() { tau } else { PENALTY * best })
                 .collect();
             let group = examples.groups[examples.group_of(row)].id();
-            Case { tag: tags[row as usize], group, taus, finished, estimates, pick, single_best }
+            let chance = |it: &Estimate| {
+                Some(it.finishing * model.predictor.chance_below(it, tolerance?) as f32)
+            };
+            let chances_below = estimates.iter().filter_map(chance).collect();
+            Case {
+                tag: tags[row as usize],
+                group,
+                taus,
+                finished,
+                estimates,
+                chances_below,
+                pick,
+                single_best,
+            }
         };
         let mut numbers = test.numbers();
         for window in test.windows(None) {

@@ -1,12 +1,14 @@
-//! The `broad` space, which `datasets/broad.toml` sets out.
+//! The spaces `broad` and `wide`, which their files in `datasets` set out.
 
 use std::sync::Arc;
 
 use super::drawn::{self, Bundle, Drawn, Ids, Parameters, Repeats, Span, TEXT_KEYS};
-use crate::error::Result;
+use super::pattern::Pattern;
+use super::random::Random;
+use crate::error::{Result, quoted, refuse};
 use crate::scenario::costs::whole;
 use crate::scenario::distribution::{Distribution, Law};
-use crate::scenario::random::{Generator, Seed, log_uniform, unit};
+use crate::scenario::random::Seed;
 use crate::scenario::recipe::Network;
 use crate::scenario::shape::Shape;
 use crate::scenario::{Platform, Scenario, Workload};
@@ -28,23 +30,25 @@ pub(super) const NUMBER_COLUMNS: [&str; 8] = [
     "drawn_availability_every",
 ];
 
-struct Random(Generator);
+/// A space of scenarios that is fixed in code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Space {
+    Broad,
+    Wide,
+}
 
-impl Random {
-    fn chance(&mut self, share: f64) -> bool {
-        unit(&mut self.0) < share
+impl Space {
+    pub fn parse(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "broad" => Ok(Self::Broad),
+            "wide" => Ok(Self::Wide),
+            _ => refuse!("{} is not a space; use broad or wide", quoted(text)),
+        }
     }
 
-    fn below(&mut self, count: usize) -> usize {
-        (unit(&mut self.0) * count as f64) as usize
-    }
-
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * unit(&mut self.0)
-    }
-
-    fn log(&mut self, low: f64, high: f64) -> f64 {
-        log_uniform(&mut self.0, low, high)
+    /// The id of its sweep with this seed.
+    pub fn id(self, seed: Seed) -> Seed {
+        seed.of(if self == Self::Broad { "broad" } else { "wide" })
     }
 }
 
@@ -54,6 +58,8 @@ struct Loop {
     tasks: u32,
     noise: Law,
     shape: Shape,
+    /// It takes the place of a shape.
+    pattern: Option<Pattern>,
     /// The noise and the shape in words, and as numbers.
     texts: [String; 2],
     numbers: [Option<f64>; 4],
@@ -102,7 +108,30 @@ impl Loop {
             (shape != Shape::Flat).then_some(ratio),
             matches!(shape, Shape::Blocks { .. }).then_some(count.into()),
         ];
-        Self { workers: workers as u32, tasks: tasks.round() as u32, noise, shape, texts, numbers }
+        let (workers, tasks) = (workers as u32, tasks.round() as u32);
+        Self { workers, tasks, noise, shape, pattern: None, texts, numbers }
+    }
+
+    /// From a loop of `broad` to one of `wide`.
+    fn widened(mut self, seed: Seed) -> Self {
+        let mut random = Random(seed.of("wide").generator());
+        if random.chance(0.004) {
+            self.tasks = random.log(1_048_576.0, 16_777_216.0).round() as u32;
+        }
+        if random.chance(0.5) {
+            return self;
+        }
+        let pattern = Pattern::new(&mut random);
+        (self.shape, self.pattern) = (Shape::Flat, Some(pattern));
+        self.texts[1] = format!("{}:ratio={:.4}", pattern.name, pattern.ratio);
+        (self.numbers[2], self.numbers[3]) = (Some(pattern.ratio), None);
+        if random.chance(0.75) {
+            let cv = random.log(0.003, 0.3);
+            (self.noise, self.texts[0]) =
+                (Law::with_cv("lognormal", 1.0, cv), format!("lognormal:cv={cv:.4}"));
+            (self.numbers[0], self.numbers[1]) = (Some(cv), None);
+        }
+        self
     }
 
     fn workload(&self, seed: Seed, replication: u64) -> Result<Workload> {
@@ -112,7 +141,10 @@ impl Loop {
         vectorized!(InstructionSet::in_use(), _ => {
             // Keeps the sum above 0 even if every draw is 0, since the scale divides by it.
             costs.iter_mut().for_each(|cost| *cost = cost.max(1e-200));
-            self.shape.apply(seed.of("level"), &mut costs);
+            match self.pattern {
+                Some(pattern) => pattern.apply(seed.of("level"), &mut costs),
+                None => self.shape.apply(seed.of("level"), &mut costs),
+            }
             let scale = MEAN_FLOP * f64::from(self.tasks) / costs.iter().sum::<f64>();
             costs.iter_mut().for_each(|cost| *cost = whole(*cost * scale).max(1.0));
         });
@@ -121,17 +153,21 @@ impl Loop {
 }
 
 /// The speeds, and how they were drawn in words and as numbers.
-fn speeds(random: &mut Random, workers: usize) -> (Vec<f64>, String, [Option<f64>; 2]) {
+fn speeds(
+    random: &mut Random,
+    workers: usize,
+    are_equal: bool,
+) -> (Vec<f64>, String, [Option<f64>; 2]) {
     let (mut speeds, slow) =
         (vec![TOP_SPEED; workers], whole(TOP_SPEED * random.between(0.2, 0.9)));
     let (text, numbers) = match random.below(4) {
-        0 => {
+        0 if !are_equal => {
             let count = ((random.between(0.1, 0.9) * workers as f64).round() as usize)
                 .clamp(1, workers - 1);
             speeds[workers - count..].fill(slow);
             (format!("{}x1Gf,{count}x{slow}f", workers - count), [Some(slow), Some(count as f64)])
         }
-        1 => {
+        1 if !are_equal => {
             speeds[1..].fill_with(|| whole(random.between(slow, TOP_SPEED)));
             (format!("uniform:low={slow}f,high=1Gf"), [Some(slow), None])
         }
@@ -144,7 +180,9 @@ fn speeds(random: &mut Random, workers: usize) -> (Vec<f64>, String, [Option<f64
 fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Result<Drawn> {
     let (seed, workers) = (seed.of("scenario").nth(ids.setting), shared.workers);
     let mut random = Random(seed.generator());
-    let (speeds, speed, speed_numbers) = speeds(&mut random, workers as usize);
+    // Equal threads that have one machine to themselves.
+    let is_plain = shared.pattern.is_some() && random.chance(0.4);
+    let (speeds, speed, speed_numbers) = speeds(&mut random, workers as usize, is_plain);
     let low = random.between(0.05, 0.9);
     let (name, law) = [
         ("uniform", Law::Uniform { low: 0.0, high: 1.0 }),
@@ -153,7 +191,7 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
         ("exponential", Law::Exponential { mean: 0.3 }),
     ][random.below(4)];
     let step_s = random.log(0.003, 10.0) * workload.total_flop() / TOP_SPEED / f64::from(workers);
-    let kind = random.below(3);
+    let kind = if is_plain { 0 } else { random.below(3) };
     let values_seed = seed.of("availability").nth(if kind == 2 { ids.replication } else { 0 });
     let mut generator = values_seed.generator();
     let draw = |values: &mut [f64]| {
@@ -171,7 +209,7 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
         ),
     };
     let overhead = if random.chance(0.1) { 0.0 } else { random.log(1e-6, 30.0) };
-    let delay = if random.below(3) == 0 { 0.0 } else { random.log(1e-5, 10.0) };
+    let delay = if is_plain || random.below(3) == 0 { 0.0 } else { random.log(1e-5, 10.0) };
     let task_s = MEAN_FLOP / TOP_SPEED;
     let network =
         Network { overhead_s: overhead * task_s, latency_s: delay * task_s, ..Network::default() };
@@ -192,15 +230,18 @@ fn scenario(seed: Seed, ids: Ids, shared: &Loop, workload: &Arc<Workload>) -> Re
 /// A bundle holds what a span has of one replication of one group. A group size below 16 keeps
 /// the first scenarios of each group.
 pub(super) fn bundles<'a>(
+    space: Space,
     seed: Seed,
     Repeats { group_size, replications }: Repeats,
     span: Span,
 ) -> impl Iterator<Item = Bundle<'a>> {
+    let seed = if space == Space::Broad { seed } else { space.id(seed) };
     (span.start / group_size..span.end.div_ceil(group_size)).map(move |turn| {
         let numbers = span.start.max(turn * group_size)..span.end.min((turn + 1) * group_size);
         let (group, replication) = (turn / replications, turn % replications);
         let shared_seed = seed.of("group").nth(group);
         let (shared, count) = (Loop::new(shared_seed), numbers.end - numbers.start);
+        let shared = if space == Space::Broad { shared } else { shared.widened(shared_seed) };
         // A third of the platforms have a cycle for each worker.
         let bytes =
             8 * (u64::from(shared.tasks) + count * u64::from(shared.workers * (3 + STEPS / 3)));
@@ -223,6 +264,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn half_of_wide_has_a_pattern_and_some_of_it_is_long() {
+        let loops = Vec::from_iter((0..40_000).map(|it| Loop::new(Seed(it)).widened(Seed(it))));
+        let share = |of: fn(&&Loop) -> bool| loops.iter().filter(of).count() as f64 / 4e4;
+        assert!((share(|it| it.pattern.is_some()) - 0.5).abs() < 0.01);
+        assert!((share(|it| it.tasks > 1 << 20) - 0.004).abs() < 0.001);
+        assert!(share(|it| it.tasks > 1 << 23) > 0.0 && share(|it| it.tasks > 1 << 24) == 0.0);
+    }
+
+    #[test]
     fn the_space_has_the_shares_and_means_that_define_it() {
         let loops: Vec<Loop> = (0..40_000).map(|group| Loop::new(Seed(group))).collect();
         let mean = |of: &dyn Fn(&Loop) -> f64| loops.iter().map(of).sum::<f64>() / 4e4;
@@ -238,7 +288,7 @@ mod tests {
         );
 
         let repeats = Repeats { group_size: GROUP, replications: 1 };
-        let drawn: Vec<Drawn> = bundles(Seed(1), repeats, 0..2000)
+        let drawn: Vec<Drawn> = bundles(Space::Broad, Seed(1), repeats, 0..2000)
             .flat_map(|bundle| (bundle.draw)().unwrap())
             .collect();
         let share = |of: &dyn Fn(&Scenario) -> bool| {
