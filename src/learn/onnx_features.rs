@@ -14,14 +14,8 @@ pub(super) fn features(graph: &mut Graph) -> String {
     let (axis, axes) = (graph.integers(&[], &[1]), graph.integers(&[1], &[1]));
     let (first, zero) = (graph.columns(costs, [0]), graph.double(0.0));
     let zeros = graph.op("Mul", &[&first, &zero]);
-    let mut steps =
-        Steps { graph, axis, axes, zeros, previous: String::new(), intercepts: String::new() };
-    let bins = steps.length(List::Costs);
-    let bin = steps.begin_loop(&bins, 0);
-    // A cast rounds toward 0, so the first bin stands for the one before it.
-    let half = steps.constant(0.5);
-    let earlier = steps.apply(Operation::Sub, &[&bin, &half]);
-    steps.previous = steps.item(List::Costs, &earlier);
+    let mut steps = Steps { graph, axis, axes, zeros, intercepts: String::new() };
+    let bin = steps.bins();
     let before = steps.graph.node("CumSum", &[costs, &steps.axis], &[("exclusive", 1)]);
     let rise = steps.apply(Operation::Mul, &[&bin, costs]);
     steps.intercepts = steps.apply(Operation::Sub, &[&before, &rise]);
@@ -38,7 +32,6 @@ struct Steps<'a> {
     /// The columns' axis, as a number and as a list.
     axis: String,
     axes: String,
-    previous: String,
     intercepts: String,
     /// Of the shape `[batch, 1]`.
     zeros: String,
@@ -50,11 +43,13 @@ impl Steps<'_> {
     }
 
     fn list(&self, list: List) -> String {
-        match list {
-            List::Previous => self.previous.clone(),
-            List::Intercepts => self.intercepts.clone(),
-            List::Costs | List::Speeds => list.name().to_owned(),
-        }
+        if list == List::Intercepts { self.intercepts.clone() } else { list.name().to_owned() }
+    }
+
+    /// The index of each bin.
+    fn bins(&mut self) -> String {
+        let count = self.length(List::Costs);
+        self.begin_loop(&count, 0)
     }
 }
 
@@ -74,6 +69,19 @@ impl Language for Steps<'_> {
         let shape = self.graph.op("Shape", &[&self.list(list)]);
         let length = self.graph.op("Gather", &[&shape, &self.axis]);
         self.graph.cast(&length, DOUBLE)
+    }
+
+    fn summary(&mut self) -> [String; 4] {
+        // A cast rounds toward 0, so the first bin stands for the one before it.
+        let (costs, bins, half) = (List::Costs.name(), self.bins(), self.constant(0.5));
+        let earlier = self.graph.op("Sub", &[&bins, &half]);
+        let previous = self.item(List::Costs, &earlier);
+        let steps = self.graph.op("Sub", &[costs, &previous]);
+        let [squares, square_steps] = [costs, &steps].map(|it| self.graph.op("Mul", &[it, it]));
+        let terms = [squares, square_steps, self.graph.op("Abs", &[&steps])];
+        let [squares, square_steps, steps] =
+            terms.map(|it| self.graph.op("ReduceSum", &[&it, &self.axes]));
+        [squares, self.graph.in_each_row("ReduceMax", costs), square_steps, steps]
     }
 
     fn item(&mut self, list: List, index: &str) -> String {

@@ -25,6 +25,7 @@ pub(super) trait Language {
     fn field(&mut self, field: Field) -> String;
     fn constant(&mut self, value: f64) -> String;
     fn length(&mut self, list: List) -> String;
+    fn summary(&mut self) -> [String; 4];
     fn item(&mut self, list: List, index: &str) -> String;
     fn apply(&mut self, operation: Operation, operands: &[&str]) -> String;
     /// Returns the index. The steps up to the loop's end work out so many terms.
@@ -131,6 +132,10 @@ impl<'w, 'l> Inputs for &'w Writer<'l> {
 
     fn length(&self, list: List) -> Self::Number {
         self.symbol(self.language.borrow_mut().length(list))
+    }
+
+    fn summary(&self) -> [Self::Number; 4] {
+        self.language.borrow_mut().summary().map(|name| self.symbol(name))
     }
 
     fn item(&self, list: List, index: Self::Number) -> Self::Number {

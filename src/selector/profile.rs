@@ -156,7 +156,7 @@ struct Known<'a> {
 impl Known<'_> {
     fn list(&self, list: List) -> &[f64] {
         match (list, &self.profile.speeds[..]) {
-            (List::Costs | List::Previous, _) => &self.profile.cost_s,
+            (List::Costs, _) => &self.profile.cost_s,
             (List::Intercepts, _) => &self.intercepts,
             (List::Speeds, []) => &[1.0],
             (List::Speeds, speeds) => speeds,
@@ -179,8 +179,16 @@ impl Inputs for Known<'_> {
         self.list(list).len() as f64
     }
 
+    fn summary(&self) -> [f64; 4] {
+        let costs = &self.profile.cost_s;
+        let steps = || costs.windows(2).map(|it| (it[1] - it[0]).abs());
+        let (squares, highest) =
+            (costs.iter().map(|it| it * it).sum(), costs.iter().copied().fold(0.0, f64::max));
+        [squares, highest, steps().map(|it| it * it).sum(), steps().sum()]
+    }
+
     fn item(&self, list: List, index: f64) -> f64 {
-        self.list(list)[(index as usize).saturating_sub((list == List::Previous).into())]
+        self.list(list)[index as usize]
     }
 
     fn reduce<const N: usize>(

@@ -72,17 +72,25 @@ static inline int loopcast_is_number(double value) { return value >= 0 && value 
 /* Returns whether the loop is valid. */
 static inline int loopcast_features(const loopcast_loop *loop, float *features) {
     static const double equal[1] = {1};
-    double intercepts[LOOPCAST_MOST_BINS], sum = 0, lowest = 0;
     if (!loop || !loop->cost_s || loop->bins < 1 || loop->bins > LOOPCAST_MOST_BINS) return 0;
     if (loop->tasks < 1 || loop->workers < 1) return 0;
     const double *cost_s = loop->cost_s, *speeds = loop->speeds ? loop->speeds : equal;
     const int bins = loop->bins, stretches = loop->speeds ? loop->workers : 1;
-    for (int i = 0; i < bins; i++) {
-        intercepts[i] = sum - i * cost_s[i];
-        sum += cost_s[i];
-        lowest = lowest < cost_s[i] ? lowest : cost_s[i];
+    /* Within a bin, the running sum of the costs is its intercept plus the place times its cost. */
+    double intercepts[LOOPCAST_MOST_BINS], sum = 0, previous = cost_s[0], lowest = previous, highest = previous;
+    double squares = 0, square_steps = 0, steps = 0, place = 0;
+    for (int i = 0; i < bins; i++, place += 1) {
+        const double cost = cost_s[i], step = fabs(previous - cost);
+        intercepts[i] = sum - place * cost;
+        sum += cost;
+        squares += cost * cost;
+        square_steps += step * step;
+        steps += step;
+        lowest = lowest < cost ? lowest : cost;
+        highest = highest > cost ? highest : cost;
+        previous = cost;
     }
-    if (!(lowest >= 0 && sum > 0 && loopcast_is_number(sum / bins))) return 0;
+    if (!(lowest >= 0 && sum > 0 && loopcast_is_number(highest))) return 0;
     for (int i = 0; i < stretches; i++)
         if (!loopcast_is_number(speeds[i])) return 0;
 @STEPS@    return 1;

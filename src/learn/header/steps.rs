@@ -3,9 +3,6 @@
 use crate::learn::symbols::{Language, Operation, write_features};
 use crate::selector::portable::{Field, List, Reduction};
 
-/// A loop's index as a number.
-const INDEX: &str = "(double)i";
-
 /// They fill in `features`, which have these names.
 pub(super) fn features(names: &[String]) -> String {
     let mut steps = Steps::default();
@@ -52,12 +49,13 @@ impl Language for Steps {
         self.variable(if list == List::Speeds { "stretches" } else { "bins" })
     }
 
+    /// `selector.h` works these out in its one pass over the bins.
+    fn summary(&mut self) -> [String; 4] {
+        ["squares", "highest", "square_steps", "steps"].map(str::to_owned)
+    }
+
     fn item(&mut self, list: List, index: &str) -> String {
-        let index = if index == INDEX { "i".to_owned() } else { format!("(long long){index}") };
-        self.variable(&match list {
-            List::Previous => format!("cost_s[{index} - ({index} > 0)]"),
-            _ => format!("{}[{index}]", list.name()),
-        })
+        self.variable(&format!("{}[(long long){index}]", list.name()))
     }
 
     fn apply(&mut self, operation: Operation, operands: &[&str]) -> String {
@@ -80,7 +78,7 @@ impl Language for Steps {
         let results = Vec::from_iter((0..terms).map(|_| self.variable("0")));
         self.line(&format!("for (int i = 0; i < (int){count}; i++) {{"));
         self.results = results;
-        INDEX.to_owned()
+        self.variable("i")
     }
 
     fn end_loop(&mut self, terms: &[(Reduction, String)]) -> Vec<String> {

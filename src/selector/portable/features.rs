@@ -27,12 +27,7 @@ pub(crate) fn features<I: Inputs>(inputs: &I, mut put: impl FnMut(fmt::Arguments
 
     // The costs. Steps between neighbouring bins show noise, and the rest of their spread is a trend.
     let bins = inputs.length(List::Costs);
-    let [squares, highest_s, square_steps, steps_s] =
-        inputs.reduce(bins, [Sum, Highest, Sum, Sum], |bin| {
-            let cost_s = inputs.item(List::Costs, bin);
-            let step_s = cost_s - inputs.item(List::Previous, bin);
-            [cost_s * cost_s, cost_s, step_s * step_s, step_s.at_least(zero - step_s)]
-        });
+    let [squares, highest_s, square_steps, steps_s] = inputs.summary();
     let end = bins * (1.0 - 1e-15);
     let work_before = |place: I::Number| {
         let place = place.at_most(end);

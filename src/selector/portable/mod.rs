@@ -47,8 +47,6 @@ impl Field {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum List {
     Costs,
-    /// The cost of the bin before each, or the first bin's own.
-    Previous,
     /// Within a bin, the running sum of the costs is a line whose slope is the cost. This is that line at 0.
     Intercepts,
     /// Of equal stretches of the workers.
@@ -59,7 +57,6 @@ impl List {
     pub fn name(self) -> &'static str {
         match self {
             Self::Costs => "cost_s",
-            Self::Previous => "previous",
             Self::Intercepts => "intercepts",
             Self::Speeds => "speeds",
         }
@@ -134,6 +131,9 @@ pub(crate) trait Inputs {
     fn field(&self, field: Field) -> Self::Number;
     fn constant(&self, value: f64) -> Self::Number;
     fn length(&self, list: List) -> Self::Number;
+    /// The sum of the squared costs, the highest cost, and the sums of the squared and of the absolute
+    /// steps from bin to bin.
+    fn summary(&self) -> [Self::Number; 4];
     /// The index is rounded down, and must be within the list.
     fn item(&self, list: List, index: Self::Number) -> Self::Number;
     /// Reduces the terms for the indices below `count`, which is a constant or a list's length.
