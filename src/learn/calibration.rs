@@ -3,10 +3,14 @@
 use super::rows::{Matrix, Row, Subset};
 use super::training::Training;
 use crate::error::Result;
-use crate::selector::predictor::{Body, LOG_ERROR, Predictor, Scaling};
+use crate::selector::predictor::{Body, LOG_ERROR, Predictor, Scaling, Widening};
 
 /// The limit on a residual, in typical errors.
 const MOST_RESIDUAL: f32 = 50.0;
+/// The longest loops are one in so many examples. They get a widening if there are enough of them.
+const LONGEST: usize = 100;
+const ENOUGH_LONGEST: usize = 5000;
+const MOST_LONGEST: usize = 1 << 15;
 
 pub(crate) fn scalings(examples: &Subset) -> Result<Vec<Scaling>> {
     let mut sums = Vec::new();
@@ -31,7 +35,8 @@ impl Predictor {
     pub(super) fn calibrated(body: Body, Training { scalings, validation, .. }: Training) -> Self {
         let first = validation.row(0);
         let (scalings, finishing) = (scalings.to_vec(), first.has_finishing());
-        let mut predictor = Self { scalings, body, finishing, residuals: Vec::new() };
+        let mut predictor =
+            Self { scalings, body, finishing, residuals: Vec::new(), widening: None };
         let (techniques, targets) = (first.taus.len(), first.targets.len());
         if let Body::Trees(mut trees) = predictor.body {
             // Trees do not learn their error, so each technique gets its mean one.
@@ -51,6 +56,31 @@ impl Predictor {
         let percentile =
             |at| f32::clamp(all[at * (all.len() - 1) / 100], -MOST_RESIDUAL, MOST_RESIDUAL);
         Self { residuals: (0..=100usize).map(percentile).collect(), ..predictor }
+    }
+
+    /// The networks have few very long loops to learn from, and are too sure of those. This finds the
+    /// least widening along `feature` at which the intervals hold nine tenths of the longest loops' τ.
+    pub(crate) fn widen(&mut self, examples: &Subset, feature: usize) -> Result<()> {
+        let count = examples.len() / LONGEST;
+        if count < ENOUGH_LONGEST {
+            return Ok(());
+        }
+        let mut values = Vec::new();
+        examples.for_each(|_, row| values.push(row.features[feature]))?;
+        let from = *values.clone().select_nth_unstable_by(count, |a, b| b.total_cmp(a)).1;
+        let longest = examples.only(|at| values[at] > from).sample(MOST_LONGEST)?;
+        let beyond =
+            longest.rows().flat_map(|row| vec![row.features[feature] - from; row.taus.len()]);
+        let runs = self.errors(&longest).map(|it| it.0 / it.1).zip(beyond);
+        let (runs, (down, up)) = (Vec::from_iter(runs.filter(|it| it.0.is_finite())), self.reach());
+        let is_enough = |&slope: &f32| {
+            let is_inside =
+                |it: &&(f32, f32)| (down..=up).contains(&(it.0 * libm::expf(-slope * it.1)));
+            10 * runs.iter().filter(is_inside).count() >= 9 * runs.len()
+        };
+        let slope = (0..100u8).map(|it| f32::from(it) / 100.0).find(is_enough).unwrap_or(1.0);
+        self.widening = (slope > 0.0).then_some(Widening { feature, from, slope });
+        Ok(())
     }
 
     /// For each example and technique, the error in `ln τ` and the typical error that was predicted.

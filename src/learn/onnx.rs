@@ -7,7 +7,7 @@ use super::surface::{Coding, Power};
 use crate::selector::model::Model;
 use crate::selector::networks::Networks;
 use crate::selector::predictor::{
-    Body, LOG_ERROR, MOST_SQUASHED, PENALTY, Predictor, SHARPNESS, Scaling,
+    Body, LOG_ERROR, MOST_SQUASHED, PENALTY, Predictor, SHARPNESS, Scaling, Widening,
 };
 
 fn output_in_range(graph: &mut Graph, features: &str, scalings: &[Scaling]) {
@@ -80,7 +80,14 @@ pub(crate) fn selector(
     let above = graph.op("Add", &[&best, &behind]);
 
     let errors_from = 1 + (predictor.outputs_each() - 1) * techniques;
-    let errors = graph.columns(&outputs, kept.iter().map(|at| errors_from + at));
+    let mut errors = graph.columns(&outputs, kept.iter().map(|at| errors_from + at));
+    if let Some(Widening { feature, from, slope }) = predictor.widening {
+        let value = graph.columns(features, [feature]);
+        let beyond = graph.with("Sub", &value, &[from]);
+        let beyond = graph.op("Relu", &[&beyond]);
+        let wider = graph.with("Mul", &beyond, &[slope]);
+        errors = graph.op("Add", &[&errors, &wider]);
+    }
     let errors = graph.clamp(&errors, &[LOG_ERROR.0], &[LOG_ERROR.1]);
     let errors = graph.op("Exp", &[&errors]);
     let (bound, (down, up)) = (graph.columns(features, [0]), predictor.reach());

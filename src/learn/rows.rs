@@ -185,12 +185,16 @@ impl Subset<'_> {
         Ok(())
     }
 
+    /// Those that are chosen by their place among these.
+    pub fn only(&self, is_chosen: impl Fn(usize) -> bool) -> Subset<'_> {
+        self.rows.subset(self.numbers().enumerate().filter(|it| is_chosen(it.0)).map(|it| it.1))
+    }
+
     /// All the rows if there are at most `most`, and otherwise that many, evenly spaced.
     pub fn sample(&self, most: usize) -> Result<Matrix> {
         let (len, mut values) = (self.len(), Vec::new());
         let is_chosen = |at: usize| len <= most || at * most % len < most;
-        let chosen = self.numbers().enumerate().filter(|it| is_chosen(it.0)).map(|it| it.1);
-        for window in self.rows.subset(chosen).windows(None) {
+        for window in self.only(is_chosen).windows(None) {
             values.append(&mut window?.values);
         }
         Ok(Matrix { layout: self.rows.layout, values })

@@ -65,6 +65,21 @@ impl Scaling {
     }
 }
 
+/// Widens the intervals where one feature is so high that training saw few such examples.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Widening {
+    pub feature: usize,
+    /// The log of the typical error rises by `slope` for each unit of the feature above `from`.
+    pub from: f32,
+    pub slope: f32,
+}
+
+impl Widening {
+    pub fn at(&self, features: &[f32]) -> f32 {
+        self.slope * (features[self.feature] - self.from).max(0.0)
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Body {
@@ -82,6 +97,8 @@ pub(crate) struct Predictor {
     /// The percentiles 0 to 100 of (true − predicted ln τ) / its typical error, on validation data.
     #[serde(rename = "misses")]
     pub residuals: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub widening: Option<Widening>,
 }
 
 /// A predicted τ and its 90% interval, for a run that finishes, and the chance that it does.
@@ -117,6 +134,7 @@ impl Predictor {
         fits && is_finite
             && techniques > 0
             && self.scalings.len() == features
+            && self.widening.is_none_or(|it| it.feature < features)
             && self.residuals.len() == 101
             && self.residuals.is_sorted()
     }
@@ -138,8 +156,10 @@ impl Predictor {
         };
         let (each, best) = (self.outputs_each(), unsquash(outputs[0]));
         let techniques = outputs.len() / each;
+        let wider = self.widening.map_or(0.0, |it| it.at(features));
         (1..=techniques).map(move |at| {
-            let log_error = outputs[(each - 1) * techniques + at].clamp(LOG_ERROR.0, LOG_ERROR.1);
+            let log_error =
+                (outputs[(each - 1) * techniques + at] + wider).clamp(LOG_ERROR.0, LOG_ERROR.1);
             let finishing = if each > 2 { outputs[techniques + at].clamp(0.0, 1.0) } else { 1.0 };
             (best + unsquash(outputs[at]), libm::expf(log_error), finishing)
         })

@@ -218,7 +218,9 @@ impl Trainer {
         if let Learner::Networks { width, depth, .. } = &mut learner {
             (*width, *depth) = (self.width.unwrap_or(*width), self.depth.unwrap_or(*depth));
         }
-        let predictor = learner.fit(training, progress)?;
+        let mut predictor = learner.fit(training, progress)?;
+        let length = feature_set.names().iter().position(|it| it == "log_tasks_per_worker");
+        length.map_or(Ok(()), |feature| predictor.widen(&learnt, feature))?;
         let validation_log_rmse = predictor.log_rmse(validation);
 
         let (mut used, mut regrets) = (vec![false; groups.len()], vec![0.0; techniques.len()]);

@@ -93,3 +93,11 @@ def test_a_tolerance_adds_the_chances_and_changes_nothing_else(loopcast, table, 
     wanted = expected(answers, techniques, "chance_robust")
     np.testing.assert_allclose(found["chance_robust"], wanted, atol=2e-3)
     assert wanted.min() == 0 and wanted.max() > 0.5
+
+
+def test_the_intervals_of_very_long_loops_match_select(loopcast, tmp_path):
+    loopcast("export", "onnx", "--out", tmp_path / "it.onnx")
+    answers = [loopcast("select", "--tasks", 2**24, "--cost", "1ms", "--workers", 4)]
+    techniques, found = infer(tmp_path / "it.onnx", answers)
+    for key in ["tau_low", "tau_high"]:
+        np.testing.assert_allclose(found[key], expected(answers, techniques, key), rtol=1e-5)

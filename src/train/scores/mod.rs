@@ -12,7 +12,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use self::case::{Case, mean, other_draws};
-pub(crate) use self::chances::{BelowTolerance, Chances};
+pub(crate) use self::chances::BelowTolerance;
+#[cfg(feature = "cli")]
+pub(crate) use self::chances::Chances;
 pub(crate) use self::finishing::Finishing;
 pub(crate) use self::regret::Slice;
 use self::regret::{Fixed, Picks, Regrets};
