@@ -22,7 +22,7 @@ WORKERS = [4, 16, 64, 256]
 OVERHEADS_IN_MEAN_TASKS = [0, 0.01, 0.1, 1]
 SHARED = "uniform:low=0.1,high=1"
 LOADS = {"dedicated": "1", "fixed-load": SHARED, "varying-load": SHARED + ",every={:.6g}"}
-SCORES = ["regret", "bad_picks", "worst_regret", "coverage", "single_best_regret"]
+SCORES = ["regret", "bad_picks", "worst_regret", "coverage"]
 SCORES += ["regret_other_draw", "bad_picks_other_draw", "coverage_other_draw"]
 SCORES += ["other_draws_regret", "bad_picks_in_hindsight"]
 
@@ -59,6 +59,8 @@ def show(name: str, datasets: list[Path]) -> None:
         print(f"{model} on {name}, {scores['scenarios']} scenarios")
         for key in filter(scores.get, SCORES):
             print(f"  {key:<32}{scores[key]:8.2%}")
+        fixed = min(scores["techniques"], key=lambda it: it["regret"])
+        print(f"  {'regret of always ' + fixed['technique']:<32}{fixed['regret']:8.2%}")
         chances = scores["chance_robust"]
         for label, it in [("", chances), ("_other_draw", chances.get("other_draw"))]:
             if it:
