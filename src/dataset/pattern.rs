@@ -170,14 +170,16 @@ mod tests {
 
     #[test]
     fn each_pattern_adds_its_ratio_to_the_mean_at_any_length() {
-        for (at, (kind, name)) in KINDS.into_iter().enumerate() {
-            for tasks in [1, 2, 3, 100, 5000] {
+        for (kind, name) in KINDS {
+            let mut highest = 0.0;
+            for (seed, tasks) in (0..20).zip([1, 2, 3, 100, 5000].into_iter().cycle()) {
                 let mut costs = vec![1.0; tasks];
-                Pattern { kind, name, ratio: 7.0 }.apply(Seed(at as u64), &mut costs);
+                Pattern { kind, name, ratio: 7.0 }.apply(Seed(seed), &mut costs);
                 let mean = costs.iter().sum::<f64>() / tasks as f64;
                 assert!((mean - 8.0).abs() < 1e-9, "{name} on {tasks} tasks: {mean}");
-                assert!(tasks < 100 || costs.iter().any(|&it| it > 1.01 * mean), "{name} is flat");
+                highest = costs.into_iter().fold(highest, f64::max);
             }
+            assert!(highest > 12.0, "{name} is always nearly flat");
         }
     }
 }

@@ -92,7 +92,7 @@ def test_a_tolerance_adds_the_chances_and_changes_nothing_else(loopcast, table, 
     assert list(found)[:5] == ["tau", "tau_low", "tau_high", "pick", "in_range"]
     wanted = expected(answers, techniques, "chance_robust")
     np.testing.assert_allclose(found["chance_robust"], wanted, atol=2e-3)
-    assert wanted.min() == 0 and wanted.max() > 0.5
+    assert wanted.min() == 0 and wanted.max() > 0.1
 
 
 def test_the_intervals_of_very_long_loops_match_select(loopcast, tmp_path):

@@ -22,7 +22,7 @@ fn users_train_their_own_on_any_datasets_whose_sweeps_can_be_drawn_again() {
     desk.write("small.toml", SMALL_SWEEP);
     desk.write("costs.csv", "time_ms\n1\n7\n2\n2\n9\n");
     desk.write("own.toml", "costs = 'costs.csv'\nworkers = [2, 3]\nreplications = 3");
-    desk.run("sweep small.toml --out small");
+    desk.run("sweep small.toml --out small --technique portfolio");
     desk.run("sweep own.toml --out own");
     desk.run("sweep wide --out wide --scenarios 24");
     desk.run("dataset merge small wide --out merged");

@@ -133,7 +133,7 @@ fn the_size_of_the_networks_and_their_caution_can_be_set() {
     let train = "train out/dataset --members 1 --epochs 2 --width 40 --depth 2";
     let found = desk.json(&format!("{train} --out plain"));
     assert_eq!([&found["model"]["width"], &found["model"]["depth"]], [40, 2]);
-    assert_eq!(desk.read("plain/weights.bin").len(), 4 * (82 * 40 + 41 * 40 + 41 * 69));
+    assert_eq!(desk.read("plain/weights.bin").len(), 4 * (82 * 40 + 41 * 40 + 41 * (1 + 2 * 8)));
     desk.run(&format!("{train} --cautious --out cautious"));
     assert!(desk.read("plain/weights.bin") != desk.read("cautious/weights.bin"));
     desk.refuses(&format!("{train} --search 2 --out both"), &["--search", "--width"]);

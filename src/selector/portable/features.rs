@@ -28,7 +28,8 @@ pub(crate) fn features<I: Inputs>(inputs: &I, mut put: impl FnMut(fmt::Arguments
     // The costs. Steps between neighbouring bins show noise, and the rest of their spread is a trend.
     let bins = inputs.length(List::Costs);
     let [squares, highest_s, square_steps, steps_s] = inputs.summary();
-    let end = bins * (1.0 - 1e-15);
+    // Just inside the last bin. onnxruntime would drop a single factor so close to 1.
+    let end = bins * (2.0 - 2e-15) * 0.5;
     let work_before = |place: I::Number| {
         let place = place.at_most(end);
         inputs.item(List::Intercepts, place) + place * inputs.item(List::Costs, place)
