@@ -31,7 +31,7 @@ fn per_step(criterion: &mut Criterion) {
     }
 }
 
-/// A steady loop of 2^16 tasks that is heard in 1,024 chunks, so one step in eight has a review.
+/// A loop of 2^16 tasks. The agent hears the same 1,024 chunks whatever it picks.
 fn observing(criterion: &mut Criterion) {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(1);
     let (mut agent, mut ends_s) =
