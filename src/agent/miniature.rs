@@ -1,8 +1,14 @@
 //! A small loop that stands for a large one, so that an agent's simulations have a bounded cost.
 
 use crate::error::Result;
-use crate::scenario::{Platform, Scenario, Workload};
+use crate::scenario::{Platform, Scenario, Workload, limits};
 use crate::technique::{Family, Technique};
+
+/// Equal tasks on equal workers with no overhead, on which a technique's plan counts its chunks.
+pub(super) fn even_loop(tasks: u32, workers: u32) -> Result<Scenario> {
+    let platform = Platform::dedicated(vec![1.0; limits::workers(workers.into())? as usize])?;
+    Scenario::new(Workload::constant(tasks, 1.0)?, platform, 0.0, 0.0)
+}
 
 /// For each technique, its form for the `small` loop in place of one of so many `tasks`, and by how
 /// much a request must cost more there, as there are fewer of them.
@@ -12,11 +18,7 @@ pub(super) fn stand_ins(
     small: u32,
     workers: u32,
 ) -> Result<Vec<(Technique, f64)>> {
-    let plain = |tasks| {
-        let platform = Platform::dedicated(vec![1.0; workers as usize])?;
-        Scenario::new(Workload::constant(tasks, 1.0)?, platform, 0.0, 0.0)
-    };
-    let (full, miniature) = (plain(tasks)?, plain(small)?);
+    let (full, miniature) = (even_loop(tasks, workers)?, even_loop(small, workers)?);
     let stand_in = |&technique: &Technique| {
         let scaled = technique.scaled(f64::from(small) / f64::from(tasks));
         let real = technique.plan(&full);

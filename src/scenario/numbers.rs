@@ -36,6 +36,13 @@ pub(crate) fn tolerance(text: &str) -> Result<f64> {
     }
 }
 
+/// The same check for a tolerance that a program gives as a number.
+#[cfg(feature = "train")]
+pub(crate) fn check_tolerance(value: Option<f64>) -> Result<()> {
+    let checked = value.map(|it| tolerance(&it.to_string())).transpose();
+    checked.map(drop).map_err(|error| error.of_setting("tolerance"))
+}
+
 /// A whole number, which may be written `1e6` or `2^20`.
 pub(crate) fn count(text: &str) -> Result<u64> {
     if let Ok(exact) = text.trim().parse() {

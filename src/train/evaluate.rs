@@ -7,6 +7,7 @@ use super::trainer::Trainer;
 use crate::error::{Result, refuse};
 use crate::learn::progress::Job;
 use crate::observer::Observer;
+use crate::scenario::numbers;
 use crate::scenario::random::Seed;
 use crate::selector::Selector;
 
@@ -23,7 +24,7 @@ impl Trainer {
         examples: &Examples,
         with_importance: bool,
     ) -> Result<Scores> {
-        self.check_tolerance()?;
+        numbers::check_tolerance(self.tolerance)?;
         let (name, set) = (&examples.name, model.feature_set);
         if set != examples.feature_set {
             refuse!("the model takes the features {set}; read {name} in that set");

@@ -67,8 +67,7 @@ impl Selector {
         tolerance: f64,
         force: bool,
     ) -> Result<()> {
-        let tolerance =
-            numbers::tolerance(&tolerance.to_string()).map_err(|it| it.of_setting("tolerance"))?;
+        numbers::check_tolerance(Some(tolerance))?;
         self.write_onnx(file.as_ref(), techniques, Some(tolerance), force)
     }
 

@@ -112,12 +112,7 @@ impl Trainer {
         } else if (is_sized || cautious) && self.candidates()[0] != Class::Networks {
             refuse!("`width`, `depth` and `cautious` apply to networks; drop them, or `class`");
         }
-        self.check_tolerance()
-    }
-
-    pub(super) fn check_tolerance(&self) -> Result<()> {
-        let checked = self.tolerance.map(|it| numbers::tolerance(&it.to_string())).transpose();
-        checked.map(drop).map_err(|error| error.of_setting("tolerance"))
+        numbers::check_tolerance(self.tolerance)
     }
 
     /// Fits a selector. A tenth of the groups is kept out, to be [scored](Self::evaluate) later.

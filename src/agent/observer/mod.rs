@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 pub use self::chunks::ChunkTime;
 use self::chunks::Workers;
 use self::costs::Costs;
-use super::miniature::{argmin, stand_ins};
+use super::miniature::{argmin, even_loop, stand_ins};
 use crate::engine::{Run, on_cpu};
 use crate::error::Result;
-use crate::scenario::{Platform, Scenario, Workload, limits};
+use crate::scenario::{Platform, Scenario, limits};
 use crate::technique::{Family, Plan, Technique};
 
 /// The first technique is the finest that makes at most so many chunks for each worker.
@@ -43,8 +43,8 @@ pub(super) struct Observer {
     tasks: u32,
     workers: u32,
     pub pick: usize,
-    /// The technique of the last step.
-    technique: usize,
+    #[serde(rename = "technique")]
+    last_technique: usize,
     costs: Costs,
     fitted: Workers,
     /// The work of a task at a speed of 1; 0 until a step has been heard.
@@ -52,23 +52,20 @@ pub(super) struct Observer {
     /// For each technique: its mean over the reviews, and how much slower it ran than it was simulated.
     forecasts: Vec<f64>,
     biases: Vec<f64>,
-    /// The reviews since the last surprise, and the steps since the last review.
-    runs: u64,
-    steps: u64,
+    /// Since the last surprise. Counts are saved under keys that the checksum takes as integers.
+    #[serde(rename = "runs")]
+    reviews: u64,
+    #[serde(rename = "steps")]
+    steps_since_review: u64,
     /// The log of the last step's time for each task, and the variance of its change from step to step.
     last: f64,
     variance: f64,
 }
 
-fn plan(technique: Technique, tasks: u32, workers: u32) -> Result<Plan> {
-    let platform = Platform::dedicated(vec![1.0; limits::workers(workers.into())? as usize])?;
-    Ok(technique.plan(&Scenario::new(Workload::constant(tasks, 1.0)?, platform, 0.0, 0.0)?))
-}
-
 impl Observer {
     pub fn new(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Self> {
-        let plans =
-            techniques.iter().map(|&it| plan(it, tasks, workers)).collect::<Result<Vec<_>>>()?;
+        let even = even_loop(tasks, workers)?;
+        let plans = Vec::from_iter(techniques.iter().map(|it| it.plan(&even)));
         // Dealt blocks show the most for the least, since they need no requests.
         let most = f64::from(CHUNKS_EACH * workers);
         let coarseness = |it: &Plan| match f64::from(it.expected_chunks) {
@@ -81,14 +78,14 @@ impl Observer {
             tasks,
             workers,
             pick,
-            technique: pick,
+            last_technique: pick,
             costs: Costs::flat(),
             fitted: Workers::default(),
             task_s: 0.0,
             forecasts: zeros.clone(),
             biases: zeros,
-            runs: 0,
-            steps: 0,
+            reviews: 0,
+            steps_since_review: 0,
             last: 0.0,
             variance: 0.0,
         })
@@ -98,7 +95,7 @@ impl Observer {
         if self.task_s == 0.0 {
             *self = Self::new(techniques, tasks, self.workers)?;
         } else if self.is_other_length(limits::tasks(tasks.into())?) {
-            (self.tasks, self.runs) = (tasks, 0);
+            (self.tasks, self.reviews) = (tasks, 0);
             let simulated = self.simulate(techniques)?;
             self.choose(simulated.iter().zip(&self.biases).map(|(it, bias)| it + bias).collect());
         }
@@ -118,7 +115,7 @@ impl Observer {
         let chunks = chunks::in_order(chunks, self.workers)?;
         let (tasks, ran) = (chunks[chunks.len() - 1].tasks.end, self.pick);
         let (time, is_first) = (libm::log(seconds / f64::from(tasks)), self.task_s == 0.0);
-        let has_switched = std::mem::replace(&mut self.technique, ran) != ran;
+        let has_switched = std::mem::replace(&mut self.last_technique, ran) != ran;
         let change = (time - std::mem::replace(&mut self.last, time)).abs();
         let limit = LEAST_SURPRISE + SURPRISE_DEVIATIONS * self.variance.sqrt();
         let is_steady = !is_first && !has_switched;
@@ -126,15 +123,18 @@ impl Observer {
             self.variance += 0.1 * (change.min(limit).powi(2) - self.variance);
         }
         if is_steady && change > limit || self.is_other_length(tasks) {
-            self.runs = 0;
+            self.reviews = 0;
         }
-        self.steps += 1;
-        if is_steady && (self.steps as f64) < (self.runs as f64 / 2.0).min(LONGEST_INTERVAL) {
+        self.steps_since_review += 1;
+        if is_steady
+            && (self.steps_since_review as f64) < (self.reviews as f64 / 2.0).min(LONGEST_INTERVAL)
+        {
             return Ok(());
         }
 
-        let were_dealt = plan(techniques[ran], tasks, self.workers)?.family() == Family::Dealt;
-        (self.tasks, self.steps) = (tasks, 0);
+        let were_dealt =
+            techniques[ran].plan(&even_loop(tasks, self.workers)?).family() == Family::Dealt;
+        (self.tasks, self.steps_since_review) = (tasks, 0);
         self.fitted = Workers::fit(&chunks, self.workers, were_dealt);
         let work_s = self.costs.update(&chunks, &self.fitted.speeds, self.simulated_tasks());
         self.task_s = work_s / f64::from(tasks);
@@ -156,8 +156,8 @@ impl Observer {
 
     /// Adds a review's times to the forecasts, and picks by those.
     fn choose(&mut self, times: Vec<f64>) {
-        self.runs += 1;
-        let gain = (1.0 / self.runs as f64).max(LEAST_GAIN);
+        self.reviews += 1;
+        let gain = (1.0 / self.reviews as f64).max(LEAST_GAIN);
         self.forecasts
             .iter_mut()
             .zip(times)
