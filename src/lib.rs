@@ -29,6 +29,7 @@
 //! | Sweep into Parquet, and compare agents | [`dataset`], [`adapt`] | `dataset` |
 //! | Schedule jobs on a cluster | [`jobs`] | `dataset` |
 //! | Train a selector with burn, and fit response surfaces | [`train`], [`rsm`] | `train` |
+//! | Show results as HTML | [`pages`] | `cli` |
 //! | Run the whole command | [`command`] | `cli`, the default |
 //!
 //! Each of `selector`, `study`, `dataset`, `train` and `cli` includes the one before it, and `cli`
@@ -74,6 +75,10 @@ mod memory;
 #[cfg(feature = "study")]
 mod observer;
 #[cfg(feature = "cli")]
+mod openmp;
+#[cfg(feature = "cli")]
+pub mod pages;
+#[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "train")]
 pub mod rsm;
@@ -85,7 +90,7 @@ pub mod study;
 pub mod train;
 
 #[cfg(feature = "cli")]
-pub use cli::command;
+pub use cli::{command, command_with};
 #[cfg(feature = "study")]
 pub use observer::Observer;
 #[cfg(feature = "selector")]

@@ -3,7 +3,7 @@
  *   loops record LOOP     prints each iteration's time on one thread, as CSV
  *   loops overhead        prints the seconds for which a chunk holds up the other threads
  *   loops chunk-overhead  prints the seconds that a chunk costs its own thread besides
- *   loops run LOOP        prints the loop's time under OMP_SCHEDULE, and its checksum
+ *   loops run LOOP [K]    prints the loop's least time in 5 or K calls under OMP_SCHEDULE, and its checksum
  *
  * Build with: gcc -O2 -fopenmp loops.c -o loops
  */
@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* Other programs only ever add time, so each measurement is the least of several. */
-enum { REPEATS = 5 };
+static int repeats = 5;
 enum { ROWS = 1000, POINTS = 12000, KEYS = 2000000 };
 
 /* A row of the Mandelbrot set's upper half. Rows get dearer toward the real axis, at the end. */
@@ -77,7 +77,7 @@ static double least(double a, double b) { return a < b ? a : b; }
 
 static double run(struct loop *loop, int threads) {
     double best = 1e9;
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
+    for (int repeat = 0; repeat < repeats; repeat++) {
         uint64_t sum = 0;
         double start = omp_get_wtime();
 #pragma omp parallel for schedule(runtime) reduction(+ : sum) num_threads(threads)
@@ -89,7 +89,7 @@ static double run(struct loop *loop, int threads) {
 }
 
 static void time_each(struct loop *loop, double *seconds) {
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
+    for (int repeat = 0; repeat < repeats; repeat++) {
         for (long index = 0; index < loop->count; index++) {
             double start = omp_get_wtime();
             checksum += loop->body(index);
@@ -136,6 +136,7 @@ int main(int count, char **words) {
     if (count == 2 && strcmp(words[1], "overhead") == 0) return printf("%.3g\n", overhead()) < 0;
     if (count == 2 && strcmp(words[1], "chunk-overhead") == 0)
         return printf("%.3g\n", chunk_overhead()) < 0;
+    if (count == 4 && atoi(words[3]) > 0) repeats = atoi(words[--count]);
     for (size_t at = 0; count == 3 && at < sizeof loops / sizeof *loops; at++) {
         if (strcmp(words[2], loops[at].name) != 0) continue;
         if (strcmp(words[1], "record") == 0) return record(&loops[at]);
@@ -144,6 +145,6 @@ int main(int count, char **words) {
         printf("%.6g %llu\n", seconds, (unsigned long long)checksum);
         return 0;
     }
-    fputs("usage: loops overhead|chunk-overhead | loops record|run mandelbrot|pairs|euclid\n", stderr);
+    fputs("usage: loops overhead|chunk-overhead | loops record|run mandelbrot|pairs|euclid [K]\n", stderr);
     return 2;
 }

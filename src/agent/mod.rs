@@ -4,8 +4,8 @@
 pub(crate) mod auto4omp;
 mod bandit;
 pub(crate) mod hyperparameters;
-mod miniature;
-mod observer;
+pub(crate) mod miniature;
+pub(crate) mod observer;
 mod policy;
 pub(crate) mod reward;
 mod saved;

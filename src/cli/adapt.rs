@@ -7,11 +7,12 @@ use serde_json::json;
 
 use super::options::{Common, count_in, selector};
 use super::print;
-use super::scenario::{self, ScenarioFlags};
+use super::scenario::ScenarioFlags;
 use crate::adapt::{Applications, Experiment, StepTable, Summary};
 use crate::error::Result;
 use crate::files::output::claim;
 use crate::report::adapt::{self as report, Chapter, Series};
+use crate::report::study::settings;
 
 const STEPS: &str = "Time steps";
 const AGENTS: &str = "Agents";
@@ -203,12 +204,12 @@ impl crate::Observer for OneBar {
 
 fn settings(experiment: &Experiment) -> Vec<(String, String)> {
     let table = experiment.step_costs.clone().map(|name| ("step costs".to_owned(), name));
-    table.into_iter().chain(scenario::settings(&experiment.first)).collect()
+    table.into_iter().chain(settings::settings(&experiment.first)).collect()
 }
 
 fn assumed_line(experiments: &[Experiment]) -> String {
     let mut seen = std::collections::HashSet::new();
-    let all = experiments.iter().flat_map(|it| scenario::assumed_items(&it.first));
+    let all = experiments.iter().flat_map(|it| settings::assumed_items(&it.first));
     match &all.filter(|it| seen.insert(it.clone())).collect::<Vec<_>>().join(", ")[..] {
         "" => String::new(),
         items if experiments.len() == 1 => format!("Assumed: {items}.\n"),

@@ -6,9 +6,10 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::options::{Common, ModelFlags};
-use super::scenario::{self, ScenarioFlags};
+use super::scenario::ScenarioFlags;
 use super::{dataset, print};
 use crate::error::Result;
+use crate::report::study::settings;
 use crate::report::words::count;
 use crate::scenario::numbers::tolerance;
 use crate::selector::Selector;
@@ -158,7 +159,7 @@ impl Export {
                 described.write_simgrid(common.seed, &command.out, command.force)?;
                 let (tasks, workers) =
                     (described.recipe.costs.tasks(), described.recipe.machine.workers());
-                let (out, assumed) = (command.out.display(), scenario::assumed_line(&described));
+                let (out, assumed) = (command.out.display(), settings::assumed_line(&described));
                 let text =
                     format!("Wrote {tasks} tasks and {workers} workers to {out}.\n{assumed}");
                 (json!({"tasks": tasks, "workers": workers, "assumed": described.assumed()}), text)

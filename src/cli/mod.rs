@@ -7,12 +7,15 @@ mod devices;
 mod evaluate;
 mod export;
 mod flags;
+mod invocation;
 mod jobs;
 mod manual;
 mod options;
 mod pipeline;
 mod print;
+mod record;
 mod rsm;
+mod run;
 mod scenario;
 mod select;
 mod signals;
@@ -21,7 +24,9 @@ mod slurm;
 mod sweep;
 mod techniques;
 mod train;
+mod tune;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -37,6 +42,7 @@ use crate::simd::InstructionSet;
     version,
     after_help = "Examples:
   loopcast simulate --costs times.csv --workers 64
+  loopcast tune -- ./program
   loopcast pipeline --out out"
 )]
 struct Cli {
@@ -50,6 +56,9 @@ struct Cli {
 enum Command {
     Simulate(simulate::Simulate),
     Select(select::Select),
+    Tune(tune::Tune),
+    Record(record::Record),
+    Run(run::Run),
     Pipeline(pipeline::Pipeline),
     Sweep(sweep::SweepCommand),
     #[command(subcommand)]
@@ -81,6 +90,9 @@ impl Cli {
         match self.command {
             Command::Simulate(command) => command.run(common),
             Command::Select(command) => command.run(common),
+            Command::Tune(command) => command.run(common),
+            Command::Record(command) => command.run(common),
+            Command::Run(command) => command.run(),
             Command::Pipeline(command) => command.run(common),
             Command::Sweep(command) => command.run(common),
             Command::Dataset(command) => command.run(common),
@@ -109,13 +121,22 @@ impl Cli {
 /// }
 /// ```
 pub fn command() -> ExitCode {
+    command_with(std::env::args_os()).into()
+}
+
+/// The same on other words, of which the first is the command's name. It returns the exit code, unless it
+/// ends the process itself. The others must end this process's own command line, since `run --adapt` and
+/// Slurm scripts start that again.
+pub fn command_with(words: impl IntoIterator<Item = OsString>) -> u8 {
     flags::learn_from(Cli::command);
     crate::files::output::STAGE_REGISTRY.get_or_init(|| signals::stages);
-    match Cli::parse().run() {
-        Ok(()) => ExitCode::SUCCESS,
+    let words = Vec::from_iter(words);
+    invocation::ARGUMENTS.get_or_init(|| words.iter().skip(1).cloned().collect());
+    match Cli::parse_from(words).run() {
+        Ok(()) => 0,
         Err(error) => {
             print::note(&format!("error: {error}"));
-            ExitCode::from(if error.is_bad_input() { 2 } else { 1 })
+            if error.is_bad_input() { 2 } else { 1 }
         }
     }
 }

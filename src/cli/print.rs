@@ -39,6 +39,11 @@ pub(super) fn progress() -> impl Observer {
     Progress(bar("", 0))
 }
 
+/// The same with no bar.
+pub(super) fn notes_only() -> impl Observer {
+    Progress(ProgressBar::hidden())
+}
+
 struct Progress(ProgressBar);
 
 /// Within [`signals::deferred`], Ctrl-C or SIGTERM is a request to stop.

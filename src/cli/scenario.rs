@@ -1,16 +1,14 @@
 //! The flags that describe a scenario.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
 use super::options::DefineFlag;
 use super::print;
-use crate::error::Result;
-use crate::files::description::NEXT_FILE;
+use crate::error::{Error, Result};
 use crate::files::{Description, ScenarioSource};
-use crate::report::words;
-use crate::technique::formulas;
+use crate::openmp::recording::Recording;
 
 /// Declares each flag as text, under the name of its key in a [`Description`].
 macro_rules! flags {
@@ -20,6 +18,12 @@ macro_rules! flags {
             /// A TOML file with any of the keys below; flags override it
             #[arg(long, value_name = "FILE.toml")]
             scenario: Option<PathBuf>,
+            /// A folder that `record` wrote. It gives the costs of a typical call, the threads and the overheads
+            #[arg(long, value_name = "DIR", help_heading = "The loop", conflicts_with_all = ["scenario", "costs", "tasks", "cost_unit"])]
+            recording: Option<PathBuf>,
+            /// Its loop, by number, id or place, as in 2 or solver.c:120 [default: the first that has a profile]
+            #[arg(long, value_name = "LOOP", help_heading = "The loop", requires = "recording")]
+            recorded_loop: Option<String>,
             /// One cost per task: a list, a table, JSON, .npy, WfFormat or a Ninja log; - is standard input.
             /// Several are recordings of one loop, and each task gets its least cost
             #[arg(long, value_name = "FILE", help_heading = "The loop")]
@@ -138,10 +142,31 @@ impl ScenarioFlags {
         self.description()?.load().inspect(|source| print::notes(source.notes()))
     }
 
+    fn recorded(&self, path: &Path) -> Result<Description> {
+        let (recording, at_fault) = (Recording::read(path)?, |error: Error| error.in_file(path));
+        let chosen = recording.find(self.recorded_loop.as_deref()).map_err(at_fault)?;
+        let mut description = chosen.description().map_err(at_fault)?;
+        let schedule = chosen.schedule.as_deref().unwrap_or("its own schedule");
+        print::notes(&[format!(
+            "this is loop {}, which ran with {schedule} under {}",
+            chosen.place(),
+            chosen.runtime
+        )]);
+        let lists_speeds =
+            self.speed.as_ref().is_some_and(|it| it.contains(['x', ',']) && !it.contains(':'));
+        if self.platform.is_some() || lists_speeds {
+            description.remove("workers");
+        }
+        Ok(description)
+    }
+
     /// What the flags say, which may be only a part of a scenario.
     pub fn description(&self) -> Result<Description> {
-        let mut description =
-            self.scenario.as_ref().map_or(Ok(Description::new()), Description::read)?;
+        let mut description = match (&self.scenario, &self.recording) {
+            (Some(path), _) => Description::read(path)?,
+            (_, Some(path)) => self.recorded(path)?,
+            _ => Description::new(),
+        };
         if !self.costs.is_empty() {
             description = description.with_cost_files(&self.costs);
         }
@@ -155,40 +180,4 @@ impl ScenarioFlags {
         }
         self.given().try_fold(description, |description, (key, text)| description.with(key, text))
     }
-}
-
-/// The assumed settings in words. The speed is left out for timed costs, as it has no effect there.
-fn assumed(source: &ScenarioSource) -> Vec<(String, String)> {
-    let in_words = |(key, value): (&str, f64)| {
-        let text = match (key, value) {
-            ("speed", _) if source.recipe.costs.is_timed() => return None,
-            ("speed", _) => words::scaled(value) + "f",
-            ("overhead" | "latency", _) => words::round_time(value),
-            ("bandwidth", f64::INFINITY) => "unlimited".to_owned(),
-            ("bandwidth", _) => format!("{} B/s", words::figure(value)),
-            _ => value.to_string(),
-        };
-        Some((key.replace('_', " "), text))
-    };
-    source.assumed().iter().filter_map(in_words).collect()
-}
-
-/// What was given and then what was assumed, as names and values.
-pub(super) fn settings(source: &ScenarioSource) -> Vec<(String, String)> {
-    let given = Description::keys().filter_map(|key| {
-        Some((key.replace('_', " "), source.description.text(key)?.replace(NEXT_FILE, ", ")))
-    });
-    let formulas = formulas(&source.description.formulas).into_iter();
-    let given = given.chain(formulas.map(|(name, formula)| (name.to_owned(), formula.to_owned())));
-    given.chain(assumed(source).into_iter().map(|(key, text)| (key, text + " (assumed)"))).collect()
-}
-
-pub(super) fn assumed_items(source: &ScenarioSource) -> impl Iterator<Item = String> {
-    assumed(source).into_iter().map(|(key, text)| format!("{key} {text}"))
-}
-
-/// A line of text, or none if nothing was assumed.
-pub(super) fn assumed_line(source: &ScenarioSource) -> String {
-    let items: Vec<String> = assumed_items(source).collect();
-    if items.is_empty() { String::new() } else { format!("Assumed: {}.\n", items.join(", ")) }
 }

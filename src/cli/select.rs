@@ -4,17 +4,18 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::flags::with_flags;
 use super::options::{Common, ModelFlags, count_in};
 use super::print;
-use super::scenario::{self, ScenarioFlags};
+use super::scenario::ScenarioFlags;
 use crate::error::{Error, Result};
+use crate::files::ScenarioSource;
 use crate::files::inputs::Files;
 use crate::files::scenarios::Scenarios;
-use crate::files::{Description, ScenarioSource};
 use crate::report::study::selection::{Pick, cells};
+use crate::report::study::settings;
 use crate::report::study::verdict::sentence;
 use crate::scenario::numbers::tolerance;
 use crate::study::Study;
@@ -75,12 +76,7 @@ impl Picker {
         let outside = Some(selection.outside.join(", ")).filter(|it| !it.is_empty()).map(|it| {
             format!("warning: {whose} lies outside the training data in {it}; check the pick with --verify")
         });
-        let is_blind =
-            study.source.recipe.hazards.matter() && !self.selector.feature_set().has_failures();
-        let unseen =
-            Description::technique_keys().find(|key| study.source.description.text(key).is_some());
-        let unseen = is_blind.then_some("failures").or(unseen);
-        let unseen = unseen.filter(|_| flags.verify.is_none()).map(|key| {
+        let unseen = selection.unseen.filter(|_| flags.verify.is_none()).map(|key| {
             format!("warning: no feature of {whose} holds `{key}`, so only --verify takes it into account")
         });
         let notices =
@@ -94,38 +90,17 @@ impl Picker {
         Pick::new(study, selection, flags.model.runtime)
     }
 
-    fn json(&self, Pick { study, selection, schedules, variables, .. }: &Pick) -> Value {
-        let schedules = schedules.iter().map(|it| (it.0.name().to_lowercase(), json!(it.1)));
-        let features =
-            selection.features.iter().map(|it| (it.0.to_owned(), json!(f64::from(it.1))));
-        let mut json = json!({
-            "pick": selection.results[0].technique,
-            "omp_schedule": Map::from_iter(schedules),
-            "robust": selection.most_robust().map(|it| it.1 >= 0.5),
-            "verified_best": selection.verified_best().map(|it| it.0),
-            "in_range": selection.outside.is_empty(),
-            "outside": selection.outside,
-            "samples": study.draws(),
-            "assumed": study.source.assumed(),
-            "feature_set": self.selector.feature_set(),
-            "features": Map::from_iter(features),
-            "results": selection.results,
-        });
-        if self.selector.feature_set().is_portable() {
-            json["profile"] = json!(selection.features.profile);
-        }
-        if !variables.is_empty() {
-            json["environment"] = json!(variables);
-        }
-        if let notes @ [_, ..] = study.source.notes() {
-            json["notes"] = notes.iter().map(|it| with_flags(it)).collect();
-        }
-        json
-    }
-
     fn usage(&self) -> Value {
         print::merged(self.engine.as_ref().map(|it| print::usage(it.usage())))
     }
+}
+
+fn pick_json(Pick { study, selection, settings }: &Pick) -> Value {
+    let mut json = selection.json_with(study, settings);
+    if let notes @ [_, ..] = study.source.notes() {
+        json["notes"] = notes.iter().map(|it| with_flags(it)).collect();
+    }
+    json
 }
 
 impl Select {
@@ -137,8 +112,8 @@ impl Select {
             return self.for_table(&mut picker, path, common);
         }
         let pick = picker.pick(&self, self.scenario.load()?, "this scenario")?;
-        let json = print::merged([picker.json(&pick), picker.usage()]);
-        print::result(common, json, || pick.text() + &scenario::assumed_line(&pick.study.source))
+        let json = print::merged([pick_json(&pick), picker.usage()]);
+        print::result(common, json, || pick.text() + &settings::assumed_line(&pick.study.source))
     }
 
     /// The JSON is large, so it waits in a file until the last row has been read without an error.
@@ -160,7 +135,7 @@ impl Select {
             let pick = picker.pick(self, source, &place).map_err(placed)?;
             if common.json {
                 let comma = if row == 0 { "" } else { "," };
-                write!(spool, "{comma}{}", picker.json(&pick)).map_err(failed)?;
+                write!(spool, "{comma}{}", pick_json(&pick)).map_err(failed)?;
                 continue;
             }
             let settings = Vec::from_iter(pick.settings().map(|it| format!("{}: {}", it.0, it.1)));

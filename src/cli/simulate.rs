@@ -8,11 +8,12 @@ use serde_json::json;
 use super::flags::with_flags;
 use super::options::{Common, count_in, named};
 use super::print;
-use super::scenario::{self, ScenarioFlags};
+use super::scenario::ScenarioFlags;
 use crate::error::{Result, refuse};
 use crate::files::Description;
 use crate::files::output::{claim, lines};
 use crate::report::study::perfetto;
+use crate::report::study::settings;
 use crate::report::study::sizes::Comparison;
 use crate::report::study::verdict::Verdict;
 use crate::scenario::numbers::{number, tolerance};
@@ -137,7 +138,7 @@ impl Simulate {
         let answer = &study.size(engine, sizing, &print::progress())?;
         let comparison = Comparison { study, sizing, answer };
         if let Some(out) = report_out {
-            let mut settings = scenario::settings(source);
+            let mut settings = settings::settings(source);
             let workers = settings.iter_mut().find(|it| it.0 == "workers");
             workers.zip(given_workers).into_iter().for_each(|(it, given)| it.1 = given);
             out.commit_file(&comparison.document(true, settings).html())?;
@@ -150,7 +151,7 @@ impl Simulate {
             || {
                 comparison.document(self.all, Vec::new()).text()
                     + "\n"
-                    + &scenario::assumed_line(source)
+                    + &settings::assumed_line(source)
             },
         )
     }
@@ -194,7 +195,7 @@ impl Simulate {
             out.commit_file(&perfetto::trace(engine, study, &verdict.ranking.results[0])?)?;
         }
         if let Some(out) = report_out {
-            out.commit_file(&verdict.page(engine, scenario::settings(source))?.html())?;
+            out.commit_file(&verdict.page(engine, settings::settings(source))?.html())?;
         }
         if let Some((out, order)) = order_out.zip(order) {
             out.commit_file(lines(order).as_bytes())?;
@@ -203,7 +204,7 @@ impl Simulate {
         let scenario = json!({"tasks": tasks, "workers": workers, "samples": study.draws(), "assumed": assumed});
         let about = print::merged([print::usage(engine.usage()), scenario]);
         print::result(common, Answer { about, verdict }, || {
-            verdict.text(self.all || !self.technique.is_empty()) + &scenario::assumed_line(source)
+            verdict.text(self.all || !self.technique.is_empty()) + &settings::assumed_line(source)
         })
     }
 }

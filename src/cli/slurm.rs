@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::invocation;
 use super::options::Common;
 use crate::dataset::{Shard, Sweep};
 use crate::engine::Backend;
@@ -45,8 +46,11 @@ pub(super) fn script(
     let unknown = |cause| Error::failure(format!("cannot tell where loopcast runs: {cause}"));
     // With `=` and `./`, a name that starts with a hyphen stays a name.
     let source = text(source)?;
-    let mut words = vec![
-        text(&std::env::current_exe().map_err(unknown)?)?.to_owned(),
+    let mut words = Vec::new();
+    for word in invocation::starter()? {
+        words.push(text(&word)?.to_owned());
+    }
+    words.extend([
         "sweep".to_owned(),
         format!("{}{source}", if source.starts_with('-') { "./" } else { "" }),
         format!("--out={}", text(out)?),
@@ -54,7 +58,7 @@ pub(super) fn script(
         format!("--seed={}", common.seed),
         format!("--checkpoint={checkpoint_s}"),
         format!("--backend={backend:?}").to_lowercase(),
-    ];
+    ]);
     words.extend(flags);
     // A task numbers only the cards that Slurm gives it.
     words.extend((0..devices).map(|number| format!("--device={number}")));

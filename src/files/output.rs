@@ -98,13 +98,16 @@ impl Output {
             .map_err(|cause| Error::writing(&self.target.join(name), cause))
     }
 
-    /// Starts a file of a folder, or with no name the single file, to be written piece by piece.
+    /// Starts a file of a folder, or with no name the single file.
+    pub fn create(&self, name: Option<&str>) -> Result<fs::File> {
+        fs::File::create(within(&self.staged()?, name))
+            .map_err(|cause| Error::writing(&within(&self.target, name), cause))
+    }
+
+    /// The same, to be written piece by piece.
     #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn stream(&self, name: Option<&str>) -> Result<Stream> {
-        let [staged, target] = [self.staged()?, self.target.clone()]
-            .map(|place| name.map(|name| place.join(name)).unwrap_or(place));
-        let file = fs::File::create(staged).map_err(|cause| Error::writing(&target, cause))?;
-        Ok(Stream { file: BufWriter::new(file), target })
+        Ok(Stream { file: BufWriter::new(self.create(name)?), target: within(&self.target, name) })
     }
 
     /// Writes a single file and commits it.
@@ -127,6 +130,10 @@ impl Output {
             failed(cause)
         })
     }
+}
+
+fn within(place: &Path, name: Option<&str>) -> PathBuf {
+    name.map_or_else(|| place.to_owned(), |name| place.join(name))
 }
 
 /// A file of an [`Output`] that is too large to hold in memory.

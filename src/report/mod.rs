@@ -6,6 +6,7 @@ mod chart;
 pub(crate) mod document;
 pub(crate) mod evaluation;
 pub(crate) mod jobs;
+pub(crate) mod openmp;
 pub(crate) mod rsm;
 pub(crate) mod study;
 pub(crate) mod words;

@@ -39,7 +39,7 @@ pub(crate) fn round_time(seconds: f64) -> String {
 }
 
 pub(crate) fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
+    if share.is_nan() { "-".to_owned() } else { format!("{:.1}%", 100.0 * share) }
 }
 
 /// A count with its digits in groups.

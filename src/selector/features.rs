@@ -94,7 +94,7 @@ impl FromStr for FeatureSet {
 /// over the costs.
 #[derive(Debug, Clone)]
 pub struct Features {
-    pub(super) set: FeatureSet,
+    pub(crate) set: FeatureSet,
     pub(super) values: Vec<f32>,
     /// From these, a model of another set works out its own features.
     pub(super) stats: Stats,

@@ -113,6 +113,14 @@ pub(crate) struct Estimate {
     bound: f32,
 }
 
+impl Estimate {
+    /// A τ with no interval, for a run that is expected to finish.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
+    pub fn point(tau: f32) -> Self {
+        Self { tau, low: f32::NAN, high: f32::NAN, finishing: 1.0, error: f32::NAN, bound: 0.0 }
+    }
+}
+
 impl Predictor {
     /// The outputs for each technique. Its error is the last.
     pub fn outputs_each(&self) -> usize {

@@ -29,6 +29,7 @@ mod means;
 mod near_ties;
 mod notices;
 pub(crate) mod overheads;
+pub(crate) mod pick;
 mod priced;
 pub(crate) mod ranking;
 mod resilience;

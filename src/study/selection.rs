@@ -7,6 +7,7 @@ use super::notices::{Notice, one_task_decides};
 use super::standing::{mean_finished, share_below};
 use crate::engine::{Engine, Run};
 use crate::error::Result;
+use crate::files::Description;
 use crate::scenario::Scenario;
 use crate::selector::predictor::rank;
 use crate::selector::{Features, Prediction, Selector};
@@ -22,6 +23,8 @@ pub struct Selection {
     pub features: Features,
     /// The features that lie outside the training data in any draw. If there are some, verify the pick.
     pub outside: Vec<&'static str>,
+    /// What the scenario has that no feature holds: `failures`, or a key. Only verifying takes it into account.
+    pub unseen: Option<&'static str>,
     /// The notices that apply without simulating.
     pub notices: Vec<Notice>,
 }
@@ -70,7 +73,11 @@ impl Study {
         let outside: BTreeSet<_> = features.iter().flat_map(|it| selector.outside(it)).collect();
         let outside = outside.into_iter().map(|at| set.names()[at].as_str()).collect();
         let notices = Vec::from_iter(one_task_decides(&self.source.recipe));
-        Ok(Selection { results, features: features.swap_remove(0), outside, notices })
+        let is_blind = self.source.recipe.hazards.matter() && !set.has_failures();
+        let is_given = |key: &&str| self.source.description.text(key).is_some();
+        let unseen =
+            is_blind.then_some("failures").or(Description::technique_keys().find(is_given));
+        Ok(Selection { results, features: features.swap_remove(0), outside, unseen, notices })
     }
 
     /// Simulates so many of a selection's `leaders` on the same draws, and notes their τ in it.

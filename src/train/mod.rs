@@ -1,6 +1,7 @@
 //! Training a [`Selector`](crate::Selector) on a dataset, scoring it, and handing it to other tools.
 //!
 //! - [`Examples`] are a dataset's scenarios, as features and each technique's τ.
+//!   They also serve any other learner, and [score](Examples::score) its predictions.
 //! - A [`Trainer`] fits a selector to them, or cross-validates its settings.
 //! - [`Scores`] say how good a selector's picks are on scenarios that it has not seen.
 //! - A [`ModelFolder`] lets a long training resume, and a [`Pipeline`] does all the steps at once.
@@ -25,6 +26,7 @@ mod examples;
 mod folds;
 mod grouping;
 mod hold_out;
+mod other_learners;
 mod pipeline;
 mod profiles;
 mod save;

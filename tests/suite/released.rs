@@ -101,3 +101,29 @@ fn the_selector() -> Result<()> {
     assert_eq!(selector.chance_below(&predictions[0], 1.0), 0f64);
     Ok(())
 }
+
+/// What the Python package needs, as a program of one's own may too.
+#[test]
+fn the_pages_and_other_learners() -> Result<()> {
+    use loopcast::study::{Runtime, Study};
+    use loopcast::train::{Examples, Scores};
+    use loopcast::{files::Description, pages};
+
+    let _: fn(Vec<std::ffi::OsString>) -> u8 = loopcast::command_with;
+    let _: fn(&Examples, &[f32], u64) -> Result<Scores> = Examples::score;
+    let _: fn(&Examples, u64) -> Result<Vec<usize>> = Examples::folds;
+    let _ = (Examples::to_arrays, Examples::scenario_numbers);
+    let _ = (pages::sizes, pages::scores, pages::jobs, pages::fit, pages::surfaces);
+
+    let costs = Description::new().with_costs(vec![1.0; 8]).with("cost_unit", "s")?;
+    let (study, mut engine) =
+        (Study::new(costs.with("workers", 2)?.load()?, 1), Engine::new(Backend::Cpu)?);
+    let ranking = study.rank(&mut engine, &())?;
+    let advice = study.advise(&mut engine, &ranking)?;
+    assert!(pages::ranking(&study, &mut engine, &ranking, &advice, None)?.contains("<svg"));
+    let selection = study.select(&Selector::builtin())?;
+    assert_eq!(selection.unseen, None::<&str>);
+    let json = selection.to_json(&study, Some(Runtime::Libgomp))?;
+    assert_eq!(json["pick"], selection.results[0].technique.to_string());
+    Ok(())
+}

@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use crate::agent::miniature::stand_ins;
+use crate::agent::miniature::{StandIn, stand_ins};
 use crate::engine::{Run, on_cpu};
 use crate::error::Result;
 use crate::scenario::random::{Generator, Seed, log_uniform, unit};
@@ -94,7 +94,7 @@ fn gaps(techniques: &[Technique], tasks: u32, workers: u32) -> Result<Vec<f32>> 
         // A request from every worker takes this long, split between the master and the network.
         let round_s = 3e-5 * libm::pow(2e5, libm::pow((sample as f64 + 0.5) / SAMPLES as f64, 0.7));
         let masters = (2.0 * unit(rng) - 0.5).clamp(0.01, 1.0);
-        let log_time = |&(technique, stretch): &(Technique, f64)| {
+        let log_time = |&StandIn { technique, request: stretch, .. }| {
             let overhead_s = stretch * round_s * masters / f64::from(few);
             let delay_s = stretch * round_s * (1.0 - masters) / 2.0;
             // AWF converges to the weights that WF is given, unless the workers' rates change.

@@ -64,6 +64,9 @@ pub(super) struct Workers {
     pub speeds: Vec<f64>,
     pub overhead_s: f64,
     pub delay_s: f64,
+    /// Only a runtime that times its requests tells this from the rest.
+    #[serde(skip)]
+    pub chunk_overhead_s: f64,
 }
 
 impl Workers {
@@ -89,6 +92,7 @@ impl Workers {
             speeds: speeds(chunks, workers as usize),
             overhead_s,
             delay_s: (request_s - overhead_s) / 2.0,
+            chunk_overhead_s: 0.0,
         }
     }
 }

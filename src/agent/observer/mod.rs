@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::chunks::ChunkTime;
 use self::chunks::Workers;
 use self::costs::Costs;
-use super::miniature::{argmin, even_loop, stand_ins};
-use crate::engine::{Run, on_cpu};
+use super::miniature::{self, argmin, even_loop};
 use crate::error::Result;
 use crate::scenario::{Platform, Scenario, limits};
 use crate::technique::{Family, Plan, Technique};
@@ -38,7 +37,7 @@ const LEAST_WIN: f64 = 0.001;
 const OTHER_LENGTH: f64 = 1.25;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Observer {
+pub(crate) struct Observer {
     /// The length that the forecasts are for.
     tasks: u32,
     workers: u32,
@@ -50,7 +49,7 @@ pub(super) struct Observer {
     /// The work of a task at a speed of 1; 0 until a step has been heard.
     task_s: f64,
     /// For each technique: its mean over the reviews, and how much slower it ran than it was simulated.
-    forecasts: Vec<f64>,
+    pub forecasts: Vec<f64>,
     biases: Vec<f64>,
     /// Since the last surprise. Counts are saved under keys that the checksum takes as integers.
     #[serde(rename = "runs")]
@@ -60,6 +59,9 @@ pub(super) struct Observer {
     /// The log of the last step's time for each task, and the variance of its change from step to step.
     last: f64,
     variance: f64,
+    /// If it hears stretches, a simulation with more tasks than this would show no more.
+    #[serde(skip)]
+    stretches: Option<u32>,
 }
 
 impl Observer {
@@ -88,6 +90,7 @@ impl Observer {
             steps_since_review: 0,
             last: 0.0,
             variance: 0.0,
+            stretches: None,
         })
     }
 
@@ -113,6 +116,42 @@ impl Observer {
         chunks: &[ChunkTime],
     ) -> Result<()> {
         let chunks = chunks::in_order(chunks, self.workers)?;
+        self.hear(techniques, seconds, &chunks, None)
+    }
+
+    /// A step of equal workers that `ran` with any of the techniques. Its chunks may have been too short to
+    /// time, so it gives the work in equal stretches of its tasks, and what a worker took to get a chunk.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub fn observe_stretches(
+        &mut self,
+        techniques: &[Technique],
+        ran: usize,
+        seconds: f64,
+        (tasks, work_s): (u32, &[f64]),
+        request_s: f64,
+    ) -> Result<()> {
+        let start = |at: usize| (at as u64 * u64::from(tasks) / work_s.len() as u64) as u32;
+        let chunk = |at: usize| ChunkTime::new(0, start(at)..start(at + 1), 0.0..work_s[at]);
+        let chunks = Vec::from_iter((0..work_s.len()).map(chunk));
+        // The workers wait for each other at most so long for each chunk.
+        let overhead_s = request_s / f64::from(self.workers);
+        let (speeds, chunk_overhead_s) = (vec![1.0; self.workers as usize], request_s - overhead_s);
+        (self.pick, self.stretches) = (ran, Some(4 * work_s.len() as u32));
+        if self.task_s == 0.0 {
+            self.last_technique = ran;
+        }
+        let known = Workers { speeds, overhead_s, delay_s: 0.0, chunk_overhead_s };
+        self.hear(techniques, seconds, &chunks::in_order(&chunks, 1)?, Some(known))
+    }
+
+    /// The workers are fitted to the chunks, unless they are `known`.
+    fn hear(
+        &mut self,
+        techniques: &[Technique],
+        seconds: f64,
+        chunks: &[&ChunkTime],
+        known: Option<Workers>,
+    ) -> Result<()> {
         let (tasks, ran) = (chunks[chunks.len() - 1].tasks.end, self.pick);
         let (time, is_first) = (libm::log(seconds / f64::from(tasks)), self.task_s == 0.0);
         let has_switched = std::mem::replace(&mut self.last_technique, ran) != ran;
@@ -135,8 +174,8 @@ impl Observer {
         let were_dealt =
             techniques[ran].plan(&even_loop(tasks, self.workers)?).family() == Family::Dealt;
         (self.tasks, self.steps_since_review) = (tasks, 0);
-        self.fitted = Workers::fit(&chunks, self.workers, were_dealt);
-        let work_s = self.costs.update(&chunks, &self.fitted.speeds, self.simulated_tasks());
+        self.fitted = known.unwrap_or_else(|| Workers::fit(chunks, self.workers, were_dealt));
+        let work_s = self.costs.update(chunks, &self.fitted.speeds, self.simulated_tasks());
         self.task_s = work_s / f64::from(tasks);
         let measured = libm::log(seconds * f64::from(self.workers) / work_s);
         // A technique is simulated on costs that another's chunks have smoothed, which flatters some.
@@ -169,7 +208,7 @@ impl Observer {
     }
 
     fn simulated_tasks(&self) -> u32 {
-        self.tasks.min(MOST_TASKS.max(CHUNKS_EACH * self.workers))
+        self.tasks.min(self.stretches.unwrap_or(MOST_TASKS).max(CHUNKS_EACH * self.workers))
     }
 
     /// Each technique's figure, on a loop that is scaled to an even time of 1 s.
@@ -179,14 +218,14 @@ impl Observer {
         let speeds = self.fitted.speeds.iter().map(|speed| speed.max(1e-3)).collect();
         let free = Scenario::new(workload, Platform::dedicated(speeds)?, 0.0, 0.0)?;
         let even_s = self.task_s * f64::from(self.tasks) / workers;
-        let time = |(technique, stretch): (Technique, f64)| {
-            let [overhead_s, delay_s] = [self.fitted.overhead_s, self.fitted.delay_s]
-                .map(|it| (stretch * it / even_s).clamp(1e-15, 1e6));
-            let run =
-                Run::new(&Scenario { overhead_s, delay_s, ..free.clone() }, technique.taught());
-            // A formula that gives no number here is never picked.
-            on_cpu(run).map_or(100.0, |outcome| libm::log(outcome.t_par))
-        };
-        Ok(stand_ins(techniques, self.tasks, small, self.workers)?.into_iter().map(time).collect())
+        let Workers { overhead_s, delay_s, chunk_overhead_s, .. } = self.fitted;
+        let [overhead_s, delay_s, chunk_overhead_s] =
+            [overhead_s, delay_s, chunk_overhead_s].map(|it| it / even_s);
+        let times = miniature::times(
+            techniques,
+            self.tasks,
+            &Scenario { overhead_s, delay_s, chunk_overhead_s, ..free },
+        )?;
+        Ok(times.into_iter().map(|it| libm::log(it).min(100.0)).collect())
     }
 }

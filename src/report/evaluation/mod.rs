@@ -114,9 +114,14 @@ fn summary(page: &mut Document, scores: &Scores) {
     page.say(format!("{bad} of the picks lose over 25%{other}, and none more than {highest}."));
     let other = given_another(scores.coverage_other_draw);
     let [median, coverage] = [errors.median_relative_error, errors.coverage].map(percent);
+    let intervals = if errors.coverage.is_nan() {
+        String::new()
+    } else {
+        format!("; the 90% intervals cover {coverage}{other}")
+    };
     let [rmse, log_rmse] = [errors.rmse, errors.log_rmse].map(figure);
     page.say(format!(
-        "Predicted τ: median error {median}, RMSE {rmse} ({log_rmse} in ln τ); the 90% intervals cover {coverage}{other}."
+        "Predicted τ: median error {median}, RMSE {rmse} ({log_rmse} in ln τ){intervals}."
     ));
     if scores.classes_won.values().sum::<u32>() > 1 {
         let classes = scores.classes_won.iter().map(|(class, won)| format!("{class} in {won}"));
@@ -190,7 +195,9 @@ fn techniques(page: &mut Document, scores: &Scores) {
     let title = "Predicted against true τ, in a sample of the runs";
     page.panels([charts::scatter(title, &scores.points)]);
     page.wide(chart("The mean relative error in τ", &|it| it.errors.mean_relative_error));
-    page.wide(chart("The coverage of the 90% intervals", &|it| it.errors.coverage));
+    if !scores.errors.coverage.is_nan() {
+        page.wide(chart("The coverage of the 90% intervals", &|it| it.errors.coverage));
+    }
 }
 
 fn robustness(page: &mut Document, scores: &Scores) {

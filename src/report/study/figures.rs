@@ -135,7 +135,7 @@ pub(super) fn sizes(timeline: &Timeline) -> Chart {
 }
 
 /// Each shown worker's chunks over its availability.
-pub(super) fn gantt(timeline: &Timeline, workers: u32) -> Chart {
+pub(in crate::report) fn gantt(timeline: &Timeline, workers: u32) -> Chart {
     let (rows, axis) = (timeline.rows.len(), time_axis(timeline));
     let row_height = (480.0 / rows as f64).clamp(13.0, 34.0);
     let bottom = 4.0 + row_height * rows as f64;

@@ -4,50 +4,28 @@ use super::verdict::with_variables;
 use crate::error::Result;
 use crate::report::document::Table;
 use crate::report::words::{figure, or_unfinished, percent};
+use crate::study::pick::RuntimeSettings;
 use crate::study::{Expectation, Runtime, Selection, Study};
 use crate::technique::Technique;
-use crate::technique::lb4omp_setup::{self, Variables};
 
 /// A selection, and how to have a runtime use its pick.
 pub(crate) struct Pick {
     pub study: Study,
     pub selection: Selection,
-    /// The `OMP_SCHEDULE` of each runtime that has the pick.
-    pub schedules: Vec<(Runtime, String)>,
-    /// What else LB4OMP needs, and what to know about its rule.
-    pub variables: Variables,
-    caveat: Option<String>,
+    pub settings: RuntimeSettings,
 }
 
 impl Pick {
-    /// With no `runtime`, the schedules are libgomp's and libomp's.
     pub fn new(study: Study, selection: Selection, runtime: Option<Runtime>) -> Result<Self> {
-        let (pick, (tasks, workers)) = (selection.results[0].technique, study.source.size());
-        let mut runtimes = runtime.map_or(vec![Runtime::Libgomp, Runtime::Libomp], |it| vec![it]);
-        runtimes.retain(|_| runtime.is_some() || !study.source.recipe.hazards.matter());
-        let schedule = |it: Runtime| Some((it, it.schedule(pick, tasks, workers)?));
-        let schedules = runtimes.into_iter().filter_map(schedule).collect();
-        let mut own =
-            Self { study, selection, schedules, variables: Variables::new(), caveat: None };
-        if runtime == Some(Runtime::Lb4omp) {
-            let first = own.study.draw(0)?;
-            let theirs = lb4omp_setup::nearest(pick, &first);
-            own.variables =
-                theirs.map(|it| lb4omp_setup::variables(it, &first)).unwrap_or_default();
-            let other = theirs
-                .filter(|&it| it != pick)
-                .map(|it| format!("it runs {it}, which `simulate` can check"));
-            let remarks = theirs.map_or(Some(lb4omp_setup::UNSOUND), lb4omp_setup::caveat);
-            own.caveat =
-                other.into_iter().chain(remarks.map(str::to_owned)).reduce(|a, b| a + "; " + &b);
-        }
-        Ok(own)
+        let settings = RuntimeSettings::new(&study, selection.results[0].technique, runtime)?;
+        Ok(Self { study, selection, settings })
     }
 
     /// Each runtime's name, and its schedule with whatever else that needs.
     pub fn settings(&self) -> impl Iterator<Item = (&str, String)> {
-        let setting = |schedule| with_variables(schedule, &self.variables, self.caveat.as_deref());
-        self.schedules.iter().map(move |(runtime, schedule)| (runtime.name(), setting(schedule)))
+        let RuntimeSettings { schedules, variables, caveat } = &self.settings;
+        let setting = |schedule| with_variables(schedule, variables, caveat.as_deref());
+        schedules.iter().map(move |(runtime, schedule)| (runtime.name(), setting(schedule)))
     }
 
     pub fn text(&self) -> String {
@@ -64,7 +42,7 @@ impl Pick {
             )
         }));
         text.extend(self.settings().map(|it| format!("With {}: OMP_SCHEDULE={}\n", it.0, it.1)));
-        if self.schedules.is_empty() && !self.study.source.recipe.hazards.matter() {
+        if self.settings.schedules.is_empty() && !self.study.source.recipe.hazards.matter() {
             text += "Neither libgomp nor libomp has it; --runtime picks among a runtime's own.\n";
         }
         if let Some((tolerance, (best, chance))) = self.study.tolerance.zip(selection.most_robust())

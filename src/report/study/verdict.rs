@@ -260,6 +260,9 @@ pub(crate) fn sentence(notice: &Notice, study: &Study) -> String {
             let sized = techniques.iter().map(|it| it.sized(tasks, workers));
             let distinct = or_portfolio(sized.collect());
             let names: Vec<String> = distinct.iter().take(5).map(ToString::to_string).collect();
+            if let [name] = &names[..] {
+                return format!("On this loop the leaders are all the same as {name}.");
+            }
             let more = distinct.len() - names.len();
             let more = if more > 0 { format!(" and {more} more") } else { String::new() };
             format!("The leaders cannot be told apart: {}{more}.", names.join(", "))

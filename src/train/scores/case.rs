@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::selector::predictor::Estimate;
-use crate::train::examples::Tag;
+use crate::selector::predictor::{Estimate, PENALTY, penalised};
+use crate::train::examples::{Examples, Tag};
 
 /// One scenario's true and predicted τ, for the techniques that both the model and the dataset have.
 pub(crate) struct Case {
@@ -21,6 +21,35 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    /// For a row of the examples, whose true τ are these. It has no chances.
+    pub fn new(
+        (examples, tags): (&Examples, &[Tag]),
+        row: u64,
+        taus: &[f32],
+        estimates: Vec<Estimate>,
+        single_best: usize,
+    ) -> Self {
+        let least_tau = estimates.iter().map(|it| it.tau).fold(f32::INFINITY, f32::min).into();
+        let pick = least(
+            estimates.iter().map(|it| penalised(it.tau.into(), it.finishing.into(), least_tau)),
+        );
+        let best =
+            taus.iter().copied().filter(|tau| tau.is_finite()).reduce(f32::min).unwrap_or(1.0);
+        Self {
+            tag: tags[row as usize],
+            group: examples.groups[examples.group_of(row)].id(),
+            taus: taus
+                .iter()
+                .map(|&tau| if tau.is_finite() { tau } else { PENALTY * best })
+                .collect(),
+            finished: taus.iter().map(|tau| tau.is_finite()).collect(),
+            estimates,
+            chances_below: Vec::new(),
+            pick,
+            single_best,
+        }
+    }
+
     pub fn best(&self) -> f64 {
         self.taus.iter().copied().fold(f32::INFINITY, f32::min).into()
     }
@@ -69,6 +98,6 @@ pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// The index of the first of the least values.
-pub(super) fn least(values: impl Iterator<Item = f64>) -> usize {
+pub(in crate::train) fn least(values: impl Iterator<Item = f64>) -> usize {
     values.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |least| least.0)
 }

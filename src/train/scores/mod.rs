@@ -1,6 +1,6 @@
 //! The scores of a selector's predictions for its test scenarios.
 
-mod case;
+pub(super) mod case;
 mod chances;
 mod finishing;
 mod regret;
@@ -75,7 +75,7 @@ pub(crate) struct Errors {
     pub log_rmse: f64,
     pub mean_relative_error: f64,
     pub median_relative_error: f64,
-    /// The share of τ that lie within their 90% intervals.
+    /// The share of τ that lie within their 90% intervals; NaN if there are none.
     pub coverage: f64,
 }
 
@@ -90,6 +90,11 @@ pub(crate) struct OfTechnique {
     pub fixed: Fixed,
     #[serde(flatten)]
     pub errors: Errors,
+}
+
+/// `None` if the estimate has no interval.
+fn covers(estimate: &Estimate, tau: &f32) -> Option<bool> {
+    (!estimate.low.is_nan()).then(|| (estimate.low..=estimate.high).contains(tau))
 }
 
 impl Errors {
@@ -107,7 +112,7 @@ impl Errors {
                 true => f64::NAN,
                 false => *relative.select_nth_unstable_by(middle, f64::total_cmp).1,
             },
-            coverage: mean(pairs.map(|(tau, it)| f64::from((it.low..=it.high).contains(tau)))),
+            coverage: mean(pairs.filter_map(|(tau, it)| covers(it, tau)).map(f64::from)),
         }
     }
 }
@@ -173,7 +178,7 @@ impl Scores {
         let coverage_other_draw = other_draws(cases).map(|others| {
             let runs = cases.iter().zip(others).flat_map(|(case, other)| {
                 let intervals = cases[other].estimates.iter().enumerate();
-                intervals.filter_map(|(at, it)| Some((it.low..=it.high).contains(case.pair(at)?.0)))
+                intervals.filter_map(|(at, it)| covers(it, case.pair(at)?.0))
             });
             mean(runs.map(f64::from))
         });

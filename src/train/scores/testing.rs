@@ -12,7 +12,7 @@ use crate::learn::learner::Class;
 use crate::learn::rows::{Matrix, Subset};
 use crate::scenario::random::{Seed, shuffle};
 use crate::selector::model::Model;
-use crate::selector::predictor::{Estimate, PENALTY, penalised};
+use crate::selector::predictor::Estimate;
 use crate::technique::Technique;
 use crate::train::examples::Examples;
 
@@ -86,31 +86,13 @@ impl<'a> Tests<'a> {
             let estimates = model.predictor.predict(features);
             let (estimates, taus): (Vec<Estimate>, Vec<f32>) =
                 common.iter().map(|it| (estimates[it.0], taus[it.1])).unzip();
-            let least_tau = estimates.iter().map(|it| it.tau).fold(f32::INFINITY, f32::min).into();
-            let pick = least(
-                estimates.iter().map(|it| penalised(it.tau.into(), it.finishing.into(), least_tau)),
-            );
-            let finished = taus.iter().map(|tau| tau.is_finite()).collect();
-            let best =
-                taus.iter().copied().filter(|tau| tau.is_finite()).reduce(f32::min).unwrap_or(1.0);
-            let taus = taus
-                .iter()
-                .map(|&tau| if tau.is_finite() { tau } else { PENALTY * best })
-                .collect();
-            let group = examples.groups[examples.group_of(row)].id();
             let chance = |it: &Estimate| {
                 Some(it.finishing * model.predictor.chance_below(it, tolerance?) as f32)
             };
             let chances_below = estimates.iter().filter_map(chance).collect();
             Case {
-                tag: tags[row as usize],
-                group,
-                taus,
-                finished,
-                estimates,
                 chances_below,
-                pick,
-                single_best,
+                ..Case::new((examples, tags), row, &taus, estimates, single_best)
             }
         };
         let mut numbers = test.numbers();
