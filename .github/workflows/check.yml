@@ -36,4 +36,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       - uses: Swatinem/rust-cache@v2
-      - run: cargo check --locked --features train-gpu
+      - run: cargo check --locked --workspace --features loopcast/train-gpu

@@ -15,7 +15,7 @@ from conftest import BINARY, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These build loopcast or run these very tests, as scripts/check does.
-ELSEWHERE = re.compile(r"^(cargo|scripts/check|git)\b.*", re.M)
+ELSEWHERE = re.compile(r"^(cargo|scripts/check|scripts/wheel|pip|git)\b.*", re.M)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
