@@ -75,6 +75,7 @@ def simulate(
         **keys: A scenario's keys. `costs` may be an array, with its `cost_unit`, and `speed` one
             with each worker's. A list of `workers`, a `deadline` in seconds with its `chance`, or
             `weights` such as {"time": 2, "cost": 1} compare numbers of workers, which are the rows.
+            `recording` is a folder that `loopcast record` wrote, and `recorded_loop` a loop of it.
     """
     if is_list(scenario):
         raise about("scenario", "give a file; an array goes in `costs`")

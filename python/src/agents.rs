@@ -89,7 +89,7 @@ pub fn adapt(
     job.run(move |engine, watch| {
         let file = keys.take::<PathBuf>("source")?.map(Applications::read).transpose()?;
         let mut all =
-            file.unwrap_or_default().with_description(start_description(&mut keys, costs)?);
+            file.unwrap_or_default().with_description(start_description(&mut keys, costs, watch)?);
         all = all.with_seed(keys.seed()?).only(keys.list("only")?);
         all = keys.texts("loops").iter().try_fold(all, |all, words| all.with_loop(words))?;
         all = keys.texts("phases").iter().try_fold(all, |all, words| all.with_phase(words))?;

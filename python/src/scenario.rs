@@ -23,10 +23,11 @@ pub fn copied(py: Python, costs: Costs) -> PyResult<Option<Vec<f64>>> {
     costs.map(|it| it.to_vec(py)).transpose()
 }
 
-/// Takes the scenario's file, its costs and its formulas. The other keys are left.
+/// Takes the scenario's file, its costs or recording, and its formulas. The other keys are left.
 pub fn start_description(
     keys: &mut Keys,
     costs: Option<Vec<f64>>,
+    watch: &Watch,
 ) -> loopcast::Result<Description> {
     let file = keys.take::<PathBuf>("scenario")?;
     let mut description = file.map_or(Ok(Description::new()), Description::read)?;
@@ -35,16 +36,31 @@ pub fn start_description(
         description =
             description.with_formula(name, formula).map_err(|it| it.of_setting("define"))?;
     }
-    Ok(match (costs, keys.texts("costs")) {
+    description = match (costs, keys.texts("costs")) {
         (Some(costs), _) => description.with_costs(costs),
         (None, files) if !files.is_empty() => description.with_cost_files(files),
         (None, _) => description,
-    })
+    };
+    let (folder, name) =
+        (keys.take::<PathBuf>("recording")?, keys.take::<String>("recorded_loop")?);
+    let Some(folder) = folder else {
+        let unused = invalid("it names a loop of a `recording`, and there is none");
+        return name.map_or(Ok(description), |_| Err(unused.of_setting("recorded_loop")));
+    };
+    // The recording must see the other keys, which it gives way to or refuses.
+    for (key, texts) in keys.0.iter().filter(|it| Description::keys().any(|key| key == it.0)) {
+        description = description.with(key, texts.join(","))?;
+    }
+    description.with_recording(folder, name.as_deref(), watch)
 }
 
 /// All keys that are left must be a scenario's.
-fn description(mut keys: Keys, costs: Option<Vec<f64>>) -> loopcast::Result<Description> {
-    let start = start_description(&mut keys, costs)?;
+fn description(
+    mut keys: Keys,
+    costs: Option<Vec<f64>>,
+    watch: &Watch,
+) -> loopcast::Result<Description> {
+    let start = start_description(&mut keys, costs, watch)?;
     keys.rest().try_fold(start, |description, (key, texts)| {
         description.with(&key, texts.join(if key.ends_with("_of") { ";" } else { "," }))
     })
@@ -112,7 +128,7 @@ pub fn simulate(py: Python, job: Job, mut keys: Keys, costs: Costs) -> Result<An
         let (nominal, search) = (keys.take("nominal")?, keys.take("search")?);
         let (with_sizes, with_resilience) = (keys.flag("chunks")?, keys.flag("resilience")?);
         let current = keys.take::<String>("current")?;
-        let description = description(keys, costs)?;
+        let description = description(keys, costs, watch)?;
         let (mut study, about) = study(&description, seed, watch)?;
         let techniques = description.catalog()?.all_named(&names);
         study.techniques = techniques.map_err(|it| it.of_setting("techniques"))?;
@@ -173,7 +189,7 @@ pub fn select(
         let ((techniques, runtime), seed) = (selector.techniques_in(&mut keys)?, keys.seed()?);
         let (samples, tolerance, verify) =
             (keys.take("samples")?, keys.take("tolerance")?, keys.take("verify")?);
-        let description = description(keys, costs)?;
+        let description = description(keys, costs, watch)?;
         let (mut study, about) = study(&description, seed, watch)?;
         (study.techniques, study.samples, study.tolerance) =
             (techniques, samples.unwrap_or(1), tolerance);
@@ -205,8 +221,8 @@ pub fn export_simgrid(
     costs: Costs,
 ) -> Result<()> {
     let costs = copied(py, costs)?;
-    job.run(move |_, _| {
+    job.run(move |_, watch| {
         let (seed, force) = (keys.seed()?, keys.flag("force")?);
-        description(keys, costs)?.load()?.write_simgrid(seed, out, force)
+        description(keys, costs, watch)?.load()?.write_simgrid(seed, out, force)
     })
 }

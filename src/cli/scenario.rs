@@ -1,14 +1,13 @@
 //! The flags that describe a scenario.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::options::DefineFlag;
 use super::print;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::{Description, ScenarioSource};
-use crate::openmp::recording::Recording;
 
 /// Declares each flag as text, under the name of its key in a [`Description`].
 macro_rules! flags {
@@ -142,31 +141,10 @@ impl ScenarioFlags {
         self.description()?.load().inspect(|source| print::notes(source.notes()))
     }
 
-    fn recorded(&self, path: &Path) -> Result<Description> {
-        let (recording, at_fault) = (Recording::read(path)?, |error: Error| error.in_file(path));
-        let chosen = recording.find(self.recorded_loop.as_deref()).map_err(at_fault)?;
-        let mut description = chosen.description().map_err(at_fault)?;
-        let schedule = chosen.schedule.as_deref().unwrap_or("its own schedule");
-        print::notes(&[format!(
-            "this is loop {}, which ran with {schedule} under {}",
-            chosen.place(),
-            chosen.runtime
-        )]);
-        let lists_speeds =
-            self.speed.as_ref().is_some_and(|it| it.contains(['x', ',']) && !it.contains(':'));
-        if self.platform.is_some() || lists_speeds {
-            description.remove("workers");
-        }
-        Ok(description)
-    }
-
     /// What the flags say, which may be only a part of a scenario.
     pub fn description(&self) -> Result<Description> {
-        let mut description = match (&self.scenario, &self.recording) {
-            (Some(path), _) => Description::read(path)?,
-            (_, Some(path)) => self.recorded(path)?,
-            _ => Description::new(),
-        };
+        let mut description =
+            self.scenario.as_ref().map_or(Ok(Description::new()), Description::read)?;
         if !self.costs.is_empty() {
             description = description.with_cost_files(&self.costs);
         }
@@ -178,6 +156,8 @@ impl ScenarioFlags {
                 description = description.with(key, pairs.join(";"))?;
             }
         }
-        self.given().try_fold(description, |description, (key, text)| description.with(key, text))
+        description = self.given().try_fold(description, |it, (key, text)| it.with(key, text))?;
+        let Some(folder) = &self.recording else { return Ok(description) };
+        description.with_recording(folder, self.recorded_loop.as_deref(), &print::notes_only())
     }
 }

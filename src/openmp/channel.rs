@@ -11,6 +11,9 @@ use super::call::Call;
 use super::layout::*;
 use crate::technique::openmp::Runtime;
 
+/// Why a loop is left alone that only needs `schedule(runtime)` to be tuned. Recordings store it.
+pub(super) const STATIC_LOOP: &str = "static";
+
 /// So many calls may wait for the parts of slower threads.
 const MOST_WAITING: usize = 64;
 
@@ -58,8 +61,11 @@ impl Site {
         if self.has(flag::STEERABLE) && (self.is_alone() || !self.own.is_static()) {
             return None;
         }
-        let otherwise =
-            if self.own.kind == Kind::Static { "static" } else { "the runtime picks its schedule" };
+        let otherwise = if self.own.kind == Kind::Static {
+            STATIC_LOOP
+        } else {
+            "the runtime picks its schedule"
+        };
         Some(reasons.into_iter().find(|it| self.has(it.0)).map_or(otherwise, |it| it.1))
     }
 }

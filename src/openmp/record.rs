@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use super::binary::{Location, Symbols};
-use super::channel::{Channels, runtime_at};
+use super::channel::{Channels, STATIC_LOOP, runtime_at};
 use super::forecast::{self, Overheads};
 use super::launch::{Ended, Program, folder_for_channels};
 use super::layout::{Kind, MOST_SITES, Schedule, flag};
@@ -156,7 +156,7 @@ fn describe(
             seconds.zip(ranked.first()).map(|(seconds, best)| seconds * (1.0 - best.1).max(0.0)),
             options.better.first().map(|it| it.clause(options.is_monotonic)),
         ),
-        Some("static") => {
+        Some(STATIC_LOOP) => {
             (seconds.map(|_| tally.imbalance_s), Some("schedule(runtime)".to_owned()))
         }
         Some(_) => (seconds.filter(|_| site.has(flag::STEERABLE)).map(|_| tally.imbalance_s), None),

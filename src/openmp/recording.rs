@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::call::Timeline;
+use super::channel::STATIC_LOOP;
 use super::forecast::Overheads;
 use super::profile::Profile;
 use super::tally::Share;
@@ -13,6 +14,7 @@ use crate::disk::stored;
 use crate::error::{Error, Result, quoted, refuse};
 use crate::files::Description;
 use crate::memory;
+use crate::observer::Observer;
 use crate::scenario::limits;
 use crate::version::Format;
 
@@ -84,32 +86,64 @@ impl Loop {
         fields
     }
 
-    /// A typical call on its own threads, at its runtime's overheads.
-    pub fn description(&self) -> Result<Description> {
+    /// Adds the costs of a typical call, and the threads and overheads where there are none yet.
+    fn fill_in(&self, description: Description) -> Result<Description> {
         let Some(profile) = &self.profile else {
             let why = match self.why_not_tunable.as_deref() {
-                Some("static") => "it is static; give it schedule(runtime), and record again",
+                Some(STATIC_LOOP) => "it is static; give it schedule(runtime), and record again",
                 _ => "no call of it was timed bin by bin; pick another loop",
             };
             refuse!("loop {} has no profile, since {why}", self.place());
         };
         let tasks = limits::tasks(profile.iterations)?;
         memory::check(16 * u64::from(tasks), "the recorded loop")?;
-        let mut description = Description::new().with_costs(profile.stretches_s(tasks as usize));
-        description =
-            description.with("cost_unit", "s")?.with("workers", self.threads.unwrap_or(1))?;
-        let Some(Overheads { overhead_s, chunk_overhead_s }) = self.overheads else {
-            return Ok(description);
-        };
-        let [overhead, chunk_overhead] =
-            [overhead_s, chunk_overhead_s].map(|it| format!("{:.1}ns", 1e9 * it));
-        description.with("overhead", overhead)?.with("chunk_overhead", chunk_overhead)
+        let lists_speeds = description
+            .text("speed")
+            .is_some_and(|it| it.contains(['x', ',']) && !it.contains(':'));
+        let has_workers = lists_speeds || description.text("platform").is_some();
+        let time = |seconds: f64| format!("{:.1}ns", 1e9 * seconds);
+        let recorded = [
+            ("cost_unit", Some("s".to_owned())),
+            ("workers", (!has_workers).then(|| self.threads.unwrap_or(1).to_string())),
+            ("overhead", self.overheads.map(|it| time(it.overhead_s))),
+            ("chunk_overhead", self.overheads.map(|it| time(it.chunk_overhead_s))),
+        ];
+        let with_costs = description.with_costs(profile.stretches_s(tasks as usize));
+        recorded.into_iter().try_fold(with_costs, |description, (key, text)| match text {
+            Some(text) if description.text(key).is_none() => description.with(key, text),
+            _ => Ok(description),
+        })
+    }
+}
+
+impl Description {
+    /// Takes the loop from a folder that `loopcast record` wrote: the costs of a typical call, and
+    /// its threads and overheads unless the description has its own. So call this last.
+    ///
+    /// `recorded_loop` is a number, an id or a place such as `solver.c:120`. The default is the first
+    /// loop that has a profile, and the observer hears which that is.
+    pub fn with_recording(
+        self,
+        folder: impl AsRef<Path>,
+        recorded_loop: Option<&str>,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let why = "the `recording` already gives the tasks and their costs; drop one of the two";
+        self.forbid(&["costs", "cost_unit", "tasks", "tasks_per_worker", "cost", "shape"], why)?;
+        let at_fault = |error: Error| error.in_file(folder.as_ref());
+        let recording = Recording::read(folder.as_ref())?;
+        let chosen = recording.find(recorded_loop).map_err(at_fault)?;
+        let description = chosen.fill_in(self).map_err(at_fault)?;
+        let (place, runtime) = (chosen.place(), &chosen.runtime);
+        let schedule = chosen.schedule.as_deref().unwrap_or("its own schedule");
+        observer.note(&format!("this is loop {place}, which ran with {schedule} under {runtime}"));
+        Ok(description)
     }
 }
 
 impl Recording {
     /// `path` is the folder, or the file in it.
-    pub fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path) -> Result<Self> {
         let file = if path.is_dir() { path.join(FILE) } else { path.to_owned() };
         let recording: Self = stored::read_json(&file, &FORMAT, "record the program again")?;
         match recording.loops.iter().find(|it| it.profile.as_ref().is_some_and(|it| !it.is_sound()))
@@ -124,7 +158,7 @@ impl Recording {
     }
 
     /// The loop with this number, id or place. With none, it is the first that has a profile.
-    pub fn find(&self, name: Option<&str>) -> Result<&Loop> {
+    fn find(&self, name: Option<&str>) -> Result<&Loop> {
         let is_named = |&(number, it): &(usize, &Loop)| match name {
             Some(name) => {
                 [number.to_string(), it.id.clone(), it.place()].iter().any(|it| it == name)

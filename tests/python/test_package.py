@@ -19,6 +19,7 @@ import loopcast as lc
 MANDELBROT = ROOT / "examples/openmp/mandelbrot.csv"
 SACCT = ROOT / "examples/jobs/sacct.txt"
 LJF = ROOT / "examples/rsm/ljf_design.csv"
+RECORDING = ROOT / "tests/fixtures/recording-1"
 LOOP = {"tasks": 500, "cost": "exponential:mean=1ms", "workers": 8}
 FLAGS = {"techniques": "technique", "agents": "agent", "policies": "policy", "factors": "factor"}
 # They tell how a call went, and not what it found.
@@ -53,10 +54,24 @@ def data(tmp_path_factory):
         LOOP | {"fail": 2, "resilience": True, "techniques": ["FAC2"], "samples": 20},
         LOOP | {"define": "THIRDS=ceil(R/(3*P))", "techniques": ["THIRDS", "SS"]},
         {"costs": MANDELBROT, "speed": "2x2Gf,3x1Gf", "power": "busy=10W,idle=2W"},
+        {"recording": RECORDING},
+        {"recording": RECORDING, "recorded_loop": 1, "speed": "2x2Gf,3x1Gf", "overhead": "1us"},
     ],
 )
 def test_simulate_gives_the_commands_bits(loopcast, keys):
     assert_same(lc.simulate(**keys), loopcast("simulate", *flags(**keys)))
+
+
+def test_a_recording_gives_way_to_keywords(loopcast):
+    """Its 200 costs rise in a line from 0, so the last of P blocks has (2P - 1) / P² of the work."""
+    keys = {"recording": RECORDING, "techniques": ["STATIC"]}
+    for given, workers in [({}, 2), ({"workers": 4}, 4), ({"speed": [1e9] * 5}, 5)]:
+        result = lc.simulate(**keys, **given)
+        assert result.rows[0]["tau"] == pytest.approx(2 - 1 / workers, abs=0.03)
+        assert any("this is loop" in it for it in result.notes)
+    assert_same(lc.select(**keys), loopcast("select", *flags(**keys)))
+    keys |= {"techniques": ["STATIC", "SS"], "workers": 4, "steps": 3, "agents": ["default"]}
+    assert_same(lc.adapt(**keys), loopcast("adapt", *flags(**keys)))
 
 
 def test_numbers_of_workers(loopcast):

@@ -113,6 +113,9 @@ fn the_pages_and_other_learners() -> Result<()> {
     let _: fn(&Examples, &[f32], u64) -> Result<Scores> = Examples::score;
     let _: fn(&Examples, u64) -> Result<Vec<usize>> = Examples::folds;
     let _ = (Examples::to_arrays, Examples::scenario_numbers);
+    let recording = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/recording-1");
+    let recorded = Description::new().with("workers", 4)?.with_recording(recording, Some("1"), &());
+    assert_eq!(recorded?.load()?.size(), (200, 4));
     let _ = (pages::sizes, pages::scores, pages::jobs, pages::fit, pages::surfaces);
 
     let costs = Description::new().with_costs(vec![1.0; 8]).with("cost_unit", "s")?;
