@@ -8,6 +8,7 @@ from typing import Any
 from . import _native
 from ._engine import Job
 from ._errors import about
+from ._frames import store_tables
 from ._keys import StrPath, cost_array, texts
 from ._results import Layout, Result, Row
 from ._selector import Selector, native
@@ -125,6 +126,7 @@ def adapt(
         **keys: An application file's keys, such as `seeds`, `redraw` and those of a scenario.
     """
     costs, job = cost_array(keys), Job(keys)
+    store_tables(keys, job)
     keys.update(source=source, steps=steps, agents=agents, techniques=techniques, out=out)
     keys.update(phases=phases, loops=loops)
     prior = None if prior_model is None else native(prior_model)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._engine import Job
 from ._errors import about
-from ._frames import cost_file, table_file
+from ._frames import cost_file, remove_folder, store_tables, table_file
 from ._keys import BY_NAME, StrPath, is_list, is_path, text, texts
 from ._results import Row, Table
 
@@ -116,11 +115,6 @@ def _toml(key: str, value: Any) -> str:
     return json.dumps(text(key, value), ensure_ascii=False)
 
 
-def _remove(folder: Path, process: int) -> None:
-    if os.getpid() == process:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 def sweep(
     source: StrPath | None = None,
     *,
@@ -148,8 +142,9 @@ def sweep(
         checkpoint: Saves at least every so many seconds; 30 by default.
         force: Empties the folder first.
         **keys: A sweep file's keys, in place of `source`. A list is an axis of the grid, and
-            "{0.1..2}" within a text is a random number. `rows` may be a frame, and `costs` one
-            array or several. Those are kept beside `out`, in a folder that ends in "-inputs".
+            "{0.1..2}" within a text is a random number. `rows`, `failures` and
+            `availability_file` may be frames, and `costs` one array or several. Those are kept
+            beside `out`, in a folder that ends in "-inputs".
     """
     job, keys = Job(keys), {key: it for key, it in keys.items() if it is not None}
     if source is not None and not is_path(source):
@@ -158,8 +153,9 @@ def sweep(
         raise about(next(iter(keys)), "the `source` describes the sweep; drop one of the two")
     scratch = Path(tempfile.mkdtemp(prefix="loopcast-")) if out is None else None
     folder = Path(out).absolute() if out is not None else Path(scratch or "") / "dataset"
-    removal = scratch and weakref.finalize(job, _remove, scratch, os.getpid())
+    removal = scratch and weakref.finalize(job, remove_folder, scratch, os.getpid())
     inputs = folder.with_name(f"{folder.name}-inputs")
+    store_tables(keys, job, inputs)
     if "rows" in keys:
         keys["rows"] = table_file("rows", keys["rows"], inputs)
     if is_list(costs := keys.get("costs", "")):
@@ -177,7 +173,7 @@ def sweep(
     dataset.summary = json.loads(answer.json()) | job.fields
     if scratch and removal:
         removal.detach()
-        weakref.finalize(dataset, _remove, scratch, os.getpid())
+        weakref.finalize(dataset, remove_folder, scratch, os.getpid())
     return dataset
 
 

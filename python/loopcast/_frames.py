@@ -2,12 +2,19 @@
 
 import csv
 import hashlib
+import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ._errors import about
 from ._keys import cost_array, is_list, is_path, text
+
+# The keys of a scenario that name a table.
+_TABLE_KEYS = ("failures", "availability_file")
 
 
 def rows_of(keyword: str, frame: Any) -> list[dict[str, Any]]:
@@ -66,3 +73,28 @@ def table_file(keyword: str, frame: Any, folder: Path) -> Path:
             row["costs"] = cost_file(row["costs"], folder)
         writer.writerow({key: text(key, it) for key, it in row.items() if it is not None})
     return _store(folder, keyword, ".csv", content.getvalue().encode())
+
+
+def remove_folder(folder: Path, process: int) -> None:
+    """A forked child leaves its parent's folder alone."""
+    if os.getpid() == process:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def store_tables(keys: dict[str, Any], owner: object, folder: Path | None = None) -> None:
+    """Puts a file in place of each frame that stands for a scenario's table, alone or in a list.
+
+    Without a `folder`, the files last as long as `owner`.
+    """
+    for key in _TABLE_KEYS:
+        value = keys.get(key)
+        if value is None or is_path(value):
+            continue
+        items = value if isinstance(value, list | tuple) else [value]
+        if not any(hasattr(it, "columns") for it in items):
+            continue
+        if folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="loopcast-"))
+            weakref.finalize(owner, remove_folder, folder, os.getpid())
+        files = [table_file(key, it, folder) for it in items]
+        keys[key] = files if items is value else files[0]

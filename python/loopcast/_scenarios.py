@@ -6,6 +6,7 @@ from typing import Any
 from . import _native
 from ._engine import Job
 from ._errors import about
+from ._frames import store_tables
 from ._keys import StrPath, cost_array, is_list, texts
 from ._results import Layout, Result, Row
 from ._selector import Selector, native
@@ -76,6 +77,7 @@ def simulate(
             with each worker's. A list of `workers`, a `deadline` in seconds with its `chance`, or
             `weights` such as {"time": 2, "cost": 1} compare numbers of workers, which are the rows.
             `recording` is a folder that `loopcast record` wrote, and `recorded_loop` a loop of it.
+            `failures` and `availability_file` may be frames.
     """
     if is_list(scenario):
         raise about("scenario", "give a file; an array goes in `costs`")
@@ -85,6 +87,7 @@ def simulate(
     is_plain = count and not (samples or current or search or resilience or has_functions())
     is_few = is_plain and costs is not None and len(costs) * count <= _SHORT_TASKS
     job = Job(keys, bool(is_few) and type(keys.get("workers")) is int)
+    store_tables(keys, job)
     keys.update(scenario=scenario, samples=samples, tolerance=tolerance)
     keys.update(current=current, search=search, resilience=resilience, chunks=chunks)
     given = names | texts({key: value for key, value in keys.items() if value is not None})
@@ -115,6 +118,7 @@ def select(
         **keys: A scenario's keys, as for `simulate`, and `samples`.
     """
     costs, job = cost_array(keys), Job(keys)
+    store_tables(keys, job)
     keys.update(scenario=scenario, techniques=techniques, runtime=runtime, tolerance=tolerance)
     keys["verify"] = 3 if verify is True else int(verify)
     return Result(_native.select(job, native(model), texts(keys), costs), job, _SELECTION)

@@ -6,6 +6,7 @@ from typing import Any
 from . import _native
 from ._datasets import Dataset, opened
 from ._engine import Job
+from ._frames import store_tables
 from ._keys import StrPath, cost_array, texts
 from ._selector import Selector, native
 
@@ -57,4 +58,5 @@ def aslib(dataset: Dataset | StrPath, out: StrPath, *, seed: int = 1, force: boo
 def simgrid(out: StrPath, *, force: bool = False, **keys: Any) -> None:
     """Writes the first draw of the scenario with these keys as a SimGrid platform and its costs."""
     costs, job = cost_array(keys), Job(keys)
+    store_tables(keys, job)
     _native.export_simgrid(job, out, texts(keys | {"force": force}), costs)

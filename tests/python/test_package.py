@@ -63,7 +63,7 @@ def test_simulate_gives_the_commands_bits(loopcast, keys):
 
 
 def test_a_recording_gives_way_to_keywords(loopcast):
-    """Its 200 costs rise in a line from 0, so the last of P blocks has (2P - 1) / P² of the work."""
+    """Its costs rise in a line from 0, so the last of P blocks has (2P - 1) / P² of the work."""
     keys = {"recording": RECORDING, "techniques": ["STATIC"]}
     for given, workers in [({}, 2), ({"workers": 4}, 4), ({"speed": [1e9] * 5}, 5)]:
         result = lc.simulate(**keys, **given)
@@ -72,6 +72,20 @@ def test_a_recording_gives_way_to_keywords(loopcast):
     assert_same(lc.select(**keys), loopcast("select", *flags(**keys)))
     keys |= {"techniques": ["STATIC", "SS"], "workers": 4, "steps": 3, "agents": ["default"]}
     assert_same(lc.adapt(**keys), loopcast("adapt", *flags(**keys)))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_frames_stand_for_a_scenarios_tables(tmp_path, frame):
+    """Two workers have two tasks of 1 s each."""
+    loop = {"tasks": 4, "cost": "1s", "workers": 2, "overhead": 0, "techniques": ["STATIC"]}
+    halved, quartered = (frame({"time": [0], "worker": [1], "value": [it]}) for it in (0.5, 0.25))
+    assert lc.simulate(**loop, availability_file=halved).rows[0]["t_par"] == 4
+    swept = lc.sweep(**loop, availability_file=[halved, quartered], out=tmp_path / "data")
+    assert list(swept.to_pandas().t_par) == [4, 8]
+    # The first redoes the second's chunk after its own.
+    result = lc.simulate(**loop, failures=frame({"worker": [1], "time": [0.5]}), recovery="reissue")
+    assert result.rows[0]["t_par"] == 4
+    assert "<svg" in result.report().html
 
 
 def test_numbers_of_workers(loopcast):
