@@ -69,7 +69,8 @@ def test_a_recording_gives_way_to_keywords(loopcast):
         result = lc.simulate(**keys, **given)
         assert result.rows[0]["tau"] == pytest.approx(2 - 1 / workers, abs=0.03)
         assert any("this is loop" in it for it in result.notes)
-    assert_same(lc.select(**keys), loopcast("select", *flags(**keys)))
+    with pytest.warns(lc.LoopcastWarning, match="chunk_overhead"):
+        assert_same(lc.select(**keys), loopcast("select", *flags(**keys)))
     keys |= {"techniques": ["STATIC", "SS"], "workers": 4, "steps": 3, "agents": ["default"]}
     assert_same(lc.adapt(**keys), loopcast("adapt", *flags(**keys)))
 
