@@ -81,9 +81,13 @@ impl Engine {
     /// The outcome of each run, in the runs' order. It depends on nothing but that run.
     pub fn run(&mut self, runs: &[Run]) -> Result<Vec<Outcome>> {
         // Waking another thread can take longer than a run.
-        if let ([run], Backend::Cpu) = (runs, self.backend) {
-            self.log.usage.runs_cpu += 1;
-            return Ok(vec![alone(self.instruction_set, run.clone())?]);
+        if let [run] = runs
+            && (self.backend == Backend::Cpu || self.gpus.all().next().is_none())
+        {
+            let outcome = alone(self.instruction_set, run.clone())?;
+            self.log.count(&outcome, false);
+            self.log.tell_once("running on the CPU");
+            return Ok(vec![outcome]);
         }
         let per_unit = if self.backend == Backend::Gpu { 4096 } else { 256 };
         let units = runs.chunks(per_unit).map(|runs| Ok(Unit::new(0, || Ok(((), runs.to_vec())))));

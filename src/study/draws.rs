@@ -121,7 +121,7 @@ impl Study {
         engine: &mut Engine,
         runs_per_draw: usize,
         plan: impl Fn(u32, Scenario) -> Result<(T, Vec<Run>)> + Sync,
-        deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
+        mut deliver: impl FnMut(T, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
         let (plan, recipe, runs) = (&plan, &self.source.recipe, runs_per_draw as u64);
         let shares_costs = recipe.is_random_only_in_availability();
@@ -129,6 +129,11 @@ impl Study {
         // The first draw stays while the others are made.
         let further = if self.draws() > 1 { tables } else { 0 };
         memory::check(recipe.bytes() + further, "simulating several draws")?;
+        // A single run needs no other thread.
+        if (self.draws(), runs) == (1, 1) {
+            let (label, runs) = plan(0, self.draw(0)?)?;
+            return deliver(label, engine.run(&runs)?);
+        }
         // Each run may have failures of its own, or a tally for each worker.
         let by_worker =
             16 * u64::from(recipe.hazards.can_fail()) + 32 * u64::from(recipe.power.is_some());
